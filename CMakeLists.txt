@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.18)
+project(soak VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Long-run test harness for OpenCL and CUDA drivers")
+
+option(SOAK_WERROR "Treat compiler warnings as errors" OFF)
+option(SOAK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SOAK_TESTS "Build the tests and benchmarks" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE SOAK_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -Wformat-security $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
+                    $<$<BOOL:${SOAK_WERROR}>:-Werror>)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
+
+include(cmake/modules.cmake)
+
+soak_add_folders(harness)
+add_subdirectory(reports)
+
+# The command line is the top of the tree: it alone may use every other folder.
+get_property(modules GLOBAL PROPERTY SOAK_MODULES)
+list(REMOVE_ITEM modules soak_cli)
+target_link_libraries(soak_cli PUBLIC ${modules})
+
+add_executable(soak harness/main.c)
+target_link_libraries(soak PRIVATE soak_cli)
+
+if(SOAK_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

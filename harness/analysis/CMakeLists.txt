@@ -1,0 +1,1 @@
+soak_module(analysis soak_journal)

@@ -1,0 +1,1 @@
+soak_module(base PkgConfig::JANSSON ${CMAKE_DL_LIBS} m)

@@ -1,0 +1,2 @@
+soak_registry(commands.inc command_*.c)
+soak_module(cli)

@@ -1,0 +1,32 @@
+#include "cli/publish.h"
+
+#include "base/json.h"
+#include "reports/reports.h"
+
+#include <errno.h>
+#include <string.h>
+
+int publish_report(json_t *report, const char *folder, bool as_json)
+{
+    struct error error;
+    report_describe(report, folder);
+    bool written = report_write_files(report, folder, &error);
+    if (!written && !json_text_is(report, "verdict", "fail") &&
+        !json_text_is(report, "verdict", "error")) {
+        json_set_text(report, "verdict", "error");
+        json_object_set_new(
+            report, "end", json_pack("{ss so}", "reason", "error", "detail", json_text(error.cause)));
+        report_describe(report, folder);
+    }
+    report_print_summary(as_json ? stderr : stdout, report, written ? folder : NULL);
+    if (as_json)
+        json_print(stdout, report);
+    if (fflush(stdout) != 0 && as_json && written)
+        written = error_set(&error, STATUS_ERROR, "cannot print the report: %s", strerror(errno));
+    if (!written)
+        error_print(&error);
+
+    enum status status = status_of_verdict(json_get_text(report, "verdict"));
+    json_decref(report);
+    return (int)(written || status == STATUS_FAIL ? status : STATUS_ERROR);
+}

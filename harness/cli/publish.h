@@ -1,0 +1,11 @@
+/* The last step of every command that reaches a verdict. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#define JSON_OPTION_HELP "Print the report's JSON on standard output, and nothing else there."
+
+/* Puts the report into words, writes its files to `folder`, prints it and returns the exit status.
+ * Takes the reference. */
+int publish_report(json_t *report, const char *folder, bool as_json);

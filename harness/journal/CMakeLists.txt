@@ -1,0 +1,1 @@
+soak_module(journal soak_base)

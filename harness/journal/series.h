@@ -1,0 +1,29 @@
+/* One reading of one process or device over a run, in bounded memory. */
+#pragma once
+
+#include <jansson.h>
+#include <stddef.h>
+
+enum { SERIES_MAX_POINTS = 4096 };
+
+struct point {
+    double iteration; /* NAN where there are no iterations */
+    double seconds;   /* since the loop began; NAN where a log has no times */
+    double value;
+};
+
+struct series {
+    json_t *about; /* process, metric, unit, role and the like: see docs/journal.md */
+    json_t *limits; /* the name of each limit, with the value at which the reading reaches it */
+    struct point *points;
+    size_t count;
+    size_t appended; /* more than `count` once the series has been thinned */
+};
+
+/* A full series is thinned to the lowest and highest point of equally wide stretches. */
+void series_append(struct series *series, struct point point);
+void series_free(struct series *series);
+
+/* Copies at most `limit` points (4 or more) to `kept`, which may be `points` itself: the first,
+ * the last, and the lowest and highest of each stretch. Returns how many. */
+size_t points_thin(const struct point *points, size_t count, struct point *kept, size_t limit);

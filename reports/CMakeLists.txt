@@ -1,0 +1,1 @@
+soak_module(reports soak_base)

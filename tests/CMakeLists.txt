@@ -1,0 +1,47 @@
+# Every unit/test_*.c and e2e/test_*.py is a test, and every folder with a CMakeLists.txt is built.
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+
+function(soak_skipped_test name reason)
+    message(STATUS "The ${name} tests will be skipped: ${reason}")
+    add_test(NAME ${name} COMMAND sh -c "echo '${reason}'; exit 77")
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+if(CMOCKA_FOUND)
+    file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+    foreach(source IN LISTS unit_tests)
+        get_filename_component(name ${source} NAME_WE)
+        add_executable(${name} ${source})
+        target_link_libraries(${name} PRIVATE soak_cli PkgConfig::CMOCKA)
+        target_compile_definitions(${name} PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+        soak_sanitize(${name})
+        string(REPLACE test_ unit/ label ${name})
+        add_test(NAME ${label} COMMAND ${name})
+        set_tests_properties(${label} PROPERTIES LABELS unit TIMEOUT 300)
+    endforeach()
+else()
+    soak_skipped_test(unit "cmocka is not installed")
+endif()
+
+soak_add_folders(faults)
+soak_add_folders(bench)
+
+# The system's Python comes first: it is the one that the distribution's pytest belongs to.
+find_program(SOAK_PYTEST NAMES pytest-3 pytest HINTS /usr/bin)
+if(SOAK_PYTEST)
+    file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
+    foreach(source IN LISTS e2e_tests)
+        get_filename_component(name ${source} NAME_WE)
+        string(REPLACE test_ e2e/ label ${name})
+        add_test(NAME ${label} COMMAND ${SOAK_PYTEST} ${source})
+        set(labels e2e)
+        if(name MATCHES "^test_gpu")
+            set(labels gpu)
+        endif()
+        set_tests_properties(${label} PROPERTIES
+            LABELS ${labels} TIMEOUT 600
+            ENVIRONMENT "SOAK_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+    endforeach()
+else()
+    soak_skipped_test(e2e "pytest is not installed")
+endif()
