@@ -78,7 +78,8 @@ static bool parse_scaled(const char *text, uint64_t base, uint64_t *result, stru
     uint64_t multiplier;
     const char *suffix = scan_decimal(text + strspn(text, " "), &number);
     if (!suffix || !scan_multiplier(suffix, base, &multiplier)) {
-        error_format(error, STATUS_USAGE, "'%s' is not a %s", text, base == 1024 ? "size" : "count");
+        error_format(error, STATUS_USAGE, "'%s' is not a %s", text,
+                     base == 1024 ? "size" : "count");
         return error_remedy(error, "Write it like %s.",
                             base == 1024 ? "4096, 64K or 1.5G" : "20000, 1e6, 160K or 1,000,000");
     }
@@ -129,12 +130,14 @@ static double seconds_in_unit(const char *unit, size_t length)
     };
     for (size_t i = 0; i < COUNT_OF(units); i++)
         for (size_t n = 0; n < COUNT_OF(units[i].names) && units[i].names[n]; n++)
-            if (strlen(units[i].names[n]) == length && !strncasecmp(units[i].names[n], unit, length))
+            if (strlen(units[i].names[n]) == length &&
+                !strncasecmp(units[i].names[n], unit, length))
                 return units[i].seconds;
     return NAN;
 }
 
-/* Only H:MM:SS, since two fields are minutes and seconds to some and hours and minutes to others. */
+/* Only H:MM:SS, since two fields are minutes and seconds to some and hours and minutes to others.
+ */
 static double scan_clock_time(const char *text)
 {
     double seconds = 0;

@@ -15,7 +15,8 @@ int publish_report(json_t *report, const char *folder, bool as_json)
         !json_text_is(report, "verdict", "error")) {
         json_set_text(report, "verdict", "error");
         json_object_set_new(
-            report, "end", json_pack("{ss so}", "reason", "error", "detail", json_text(error.cause)));
+            report, "end",
+            json_pack("{ss so}", "reason", "error", "detail", json_text(error.cause)));
         report_describe(report, folder);
     }
     report_print_summary(as_json ? stderr : stdout, report, written ? folder : NULL);

@@ -260,6 +260,7 @@ void journal_sync(struct journal *journal)
 void journal_end(struct journal *journal, const char *reason, const char *detail)
 {
     write_held_samples(journal, true);
-    journal_fact(journal, "end", json_pack("{ss so}", "reason", reason, "detail", json_text(detail)));
+    journal_fact(journal, "end",
+                 json_pack("{ss so}", "reason", reason, "detail", json_text(detail)));
     journal_sync(journal);
 }

@@ -50,7 +50,8 @@ static bool is_blank(const struct reader *reader)
 static bool read_header(struct reader *reader, const char *path, struct error *error)
 {
     json_t *header = read_line(reader) ? parse_line(reader) : NULL;
-    uint64_t format = json_text_is(header, "type", "journal") ? json_get_count(header, "format") : 0;
+    uint64_t format =
+        json_text_is(header, "type", "journal") ? json_get_count(header, "format") : 0;
     json_decref(header);
     if (format == 0)
         return error_set(error, STATUS_USAGE, "%s does not begin like a journal of soak", path);

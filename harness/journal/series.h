@@ -13,7 +13,7 @@ struct point {
 };
 
 struct series {
-    json_t *about; /* process, metric, unit, role and the like: see docs/journal.md */
+    json_t *about;  /* process, metric, unit, role and the like: see docs/journal.md */
     json_t *limits; /* the name of each limit, with the value at which the reading reaches it */
     struct point *points;
     size_t count;
