@@ -1,1 +1,2 @@
+soak_registry(kinds.inc kind_*.c)
 soak_module(reports soak_base)

@@ -1,0 +1,42 @@
+/* The report of one run. */
+#include "reports/run.h"
+
+#include "base/alloc.h"
+#include "base/json.h"
+#include "reports/terminal.h"
+
+#include <stdlib.h>
+
+static void describe(json_t *report, const char *folder)
+{
+    (void)folder;
+    json_object_set_new(report, "summary", run_summary(report));
+}
+
+static void write_junit(struct junit *junit, const json_t *report)
+{
+    const json_t *device = json_object_get(report, "device");
+    const char *backend = json_get_text(report, "backend");
+    const char *workload = json_get_text(json_object_get(report, "workload"), "name");
+    char *suite = xasprintf("soak%s%s", *backend ? "." : "", backend);
+    junit_suite(junit, suite);
+    free(suite);
+    junit_property(junit, "device", json_get_text(device, "name"));
+    junit_property(junit, "driver_version", json_get_text(device, "driver_version"));
+    junit_property(junit, "host", json_get_text(json_object_get(report, "environment"), "host"));
+    junit_report_case(junit, *workload ? workload : "run", report);
+}
+
+void run_print_details(FILE *out, const json_t *report)
+{
+    terminal_findings(out, json_object_get(report, "findings"));
+    terminal_sentences(out, "  Doubt: ", report, "doubts");
+    terminal_sentences(out, "  Note: ", report, "notes");
+}
+
+const struct report_kind run_kind = {
+    .name = "run",
+    .describe = describe,
+    .write_junit = write_junit,
+    .print_details = run_print_details,
+};

@@ -1,0 +1,17 @@
+/* The parts of the report of one run, which other kinds of report use too. */
+#pragma once
+
+#include "reports/kind.h"
+
+/* The verdict in a sentence or two, as a new JSON string. */
+json_t *run_summary(const json_t *report);
+
+/* Adds the commands worth trying after this run. */
+void run_suggest(json_t *report, const char *folder);
+
+/* The reading that best answers what a pass could have missed in a process, for each process: a
+ * new array of sentences. */
+json_t *run_blind_spots(const json_t *report);
+
+void run_print_details(FILE *out, const json_t *report);
+void run_write_page(struct page *page, const json_t *report);
