@@ -26,6 +26,8 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 include(cmake/modules.cmake)
 
 soak_add_folders(harness)
+add_subdirectory(kernels)
+add_subdirectory(backends)
 add_subdirectory(reports)
 
 # The command line is the top of the tree: it alone may use every other folder.

@@ -1,0 +1,72 @@
+#include "backends/backend.h"
+
+#include "base/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define ENTRY(name) extern const struct backend name##_backend;
+#include "backends.inc"
+#undef ENTRY
+
+const struct backend *backend_at(size_t index)
+{
+#define ENTRY(name) &name##_backend,
+    static const struct backend *const backends[] = {
+#include "backends.inc" // NOLINT(readability-duplicate-include)
+    };
+    return index < COUNT_OF(backends) ? backends[index] : NULL;
+}
+
+const struct backend *backend_find(const char *name, struct error *error)
+{
+    char names[128] = "";
+    for (size_t i = 0; backend_at(i); i++) {
+        if (strcasecmp(backend_at(i)->name, name) == 0)
+            return backend_at(i);
+        size_t used = strlen(names);
+        snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", backend_at(i)->name);
+    }
+    error_format(error, STATUS_USAGE, "--backend: there is no backend '%s'", name);
+    error_format_remedy(error, "Choose one of: %s.", names);
+    return NULL;
+}
+
+const struct backend_op *backend_op(const struct backend *backend, const struct op *op)
+{
+    for (const struct backend_op *const *family = backend->families; *family; family++)
+        for (const struct backend_op *each = *family; each->name; each++)
+            if (strcmp(each->name, op->name) == 0)
+                return each;
+    return backend->fallback;
+}
+
+bool backend_supports(const struct backend *backend, const json_t *device, const struct plan *plan,
+                      struct error *error)
+{
+    const struct op *repeat = op_find("repeat");
+    for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        if (step->op == repeat || !step->statement)
+            continue;
+        const struct backend_op *op = backend_op(backend, step->op);
+        const char *reason = op && op->unsupported ? op->unsupported(device, plan, step) : NULL;
+        if (!op)
+            error_format(error, STATUS_ERROR, "the %s backend has no operation '%s'", backend->name,
+                         step->op->name);
+        else if (reason)
+            error_format(error, STATUS_ERROR, "%s: %s", step->op->name, reason);
+        else
+            continue;
+        return error_prefix(error, "%s:%d", plan->workload->origin, step->statement->line);
+    }
+    return true;
+}
+
+bool lane_fail(struct lane *lane, const char *error, const char *detail)
+{
+    snprintf(lane->failure.error, sizeof lane->failure.error, "%s", error);
+    free(lane->failure.detail);
+    lane->failure.detail = detail ? xstrdup(detail) : NULL;
+    return false;
+}

@@ -1,0 +1,1 @@
+soak_backend(null)

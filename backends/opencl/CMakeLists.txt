@@ -1,0 +1,4 @@
+# Only the headers: the loader is opened at run time.
+find_path(OPENCL_INCLUDE_DIR CL/cl_icd.h REQUIRED)
+target_include_directories(soak_backends SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
+soak_backend(opencl)

@@ -1,0 +1,43 @@
+/* The operands that many operations share, as OpenCL takes them. */
+#pragma once
+
+#include "backends/opencl/api.h"
+
+enum { OPENCL_MAX_WAITS = 128 };
+
+static inline struct opencl_session *session_of(const struct lane *lane)
+{
+    return lane->session;
+}
+
+static inline cl_context context_of(const struct lane *lane, const struct step *step)
+{
+    return lane_handle(lane, step, KEY_IN, session_of(lane)->context);
+}
+
+static inline cl_command_queue queue_of(const struct lane *lane, const struct step *step)
+{
+    return lane_handle(lane, step, KEY_ON, lane->queue);
+}
+
+static inline const cl_event *wait_list(const struct lane *lane, const struct step *step)
+{
+    static _Thread_local cl_event events[OPENCL_MAX_WAITS];
+    const struct operand *after = step->operand[KEY_AFTER];
+    for (size_t i = 0; i < after->count; i++)
+        events[i] = lane->objects[after->items[i].object].handle;
+    return after->count ? events : NULL;
+}
+
+static inline cl_event *event_of(const struct lane *lane, const struct step *step)
+{
+    return step_given(step, KEY_EVENT) ? (cl_event *)&lane_object(lane, step, KEY_EVENT)->handle
+                                       : NULL;
+}
+
+/* An enqueue call, with its queue before and its wait list and event after the given arguments. */
+#define CL_ENQUEUE(lane, step, call, ...)                                                          \
+    CL_CALL(lane, call, queue_of(lane, step), ##__VA_ARGS__,                                       \
+            (cl_uint)(step)->operand[KEY_AFTER]->count, wait_list(lane, step), event_of(lane, step))
+
+bool opencl_create_context(struct lane *lane, void **context);

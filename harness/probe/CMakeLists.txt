@@ -1,0 +1,1 @@
+soak_module(probe soak_base Threads::Threads)

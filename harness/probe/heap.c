@@ -1,0 +1,186 @@
+#include "probe/heap.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <malloc.h>
+#include <math.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+
+/* A sanitizer brings its own allocator, and counts for us. */
+size_t __sanitizer_get_current_allocated_bytes(void);
+
+double heap_live_bytes(void)
+{
+    return (double)__sanitizer_get_current_allocated_bytes();
+}
+
+double heap_libc_bytes(void)
+{
+    return NAN;
+}
+
+#else
+
+/* The first threads each own a counter and need no atomic addition. Later ones share the last. */
+enum { COUNTERS = 1024 };
+
+struct counter {
+    _Alignas(64) _Atomic int64_t bytes;
+};
+
+static struct counter counters[COUNTERS];
+static _Atomic uint64_t threads_seen;
+static _Thread_local struct counter *own_counter __attribute__((tls_model("initial-exec")));
+
+/* The next allocator in line, which may be a preloaded one. */
+static struct {
+    void *(*malloc)(size_t);
+    void *(*calloc)(size_t, size_t);
+    void *(*realloc)(void *, size_t);
+    void *(*memalign)(size_t, size_t);
+    int (*posix_memalign)(void **, size_t, size_t);
+    size_t (*usable_size)(void *);
+    void (*free)(void *);
+} next;
+
+/* False inside dlsym, which copes when its own allocation fails. */
+static __attribute__((noinline)) bool find_allocator(void)
+{
+    static bool searching;
+    if (searching)
+        return false;
+    searching = true;
+    next.malloc = dlsym(RTLD_NEXT, "malloc");
+    next.calloc = dlsym(RTLD_NEXT, "calloc");
+    next.realloc = dlsym(RTLD_NEXT, "realloc");
+    next.memalign = dlsym(RTLD_NEXT, "memalign");
+    next.posix_memalign = dlsym(RTLD_NEXT, "posix_memalign");
+    next.usable_size = dlsym(RTLD_NEXT, "malloc_usable_size");
+    next.free = dlsym(RTLD_NEXT, "free");
+    return true;
+}
+
+static inline bool ready(void)
+{
+    return __builtin_expect(next.free != NULL, 1) || find_allocator();
+}
+
+static inline void count(int64_t change)
+{
+    struct counter *shared = &counters[COUNTERS - 1];
+    if (__builtin_expect(!own_counter, 0)) {
+        uint64_t index = atomic_fetch_add(&threads_seen, 1);
+        own_counter = index < COUNTERS ? &counters[index] : shared;
+    }
+    _Atomic int64_t *bytes = &own_counter->bytes;
+    if (own_counter == shared)
+        atomic_fetch_add_explicit(bytes, change, memory_order_relaxed);
+    else
+        atomic_store_explicit(bytes, atomic_load_explicit(bytes, memory_order_relaxed) + change,
+                              memory_order_relaxed);
+}
+
+static inline void *counted(void *block)
+{
+    if (block)
+        count((int64_t)next.usable_size(block));
+    return block;
+}
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
+
+void *malloc(size_t size)
+{
+    return ready() ? counted(next.malloc(size)) : NULL;
+}
+
+void *calloc(size_t members, size_t size)
+{
+    return ready() ? counted(next.calloc(members, size)) : NULL;
+}
+
+void free(void *block)
+{
+    if (!block || !ready())
+        return;
+    count(-(int64_t)next.usable_size(block));
+    next.free(block);
+}
+
+void *realloc(void *block, size_t size)
+{
+    if (!ready())
+        return NULL;
+    size_t before = block ? next.usable_size(block) : 0;
+    void *moved = next.realloc(block, size);
+    if (moved || size == 0)
+        count(-(int64_t)before);
+    return counted(moved);
+}
+
+void *memalign(size_t alignment, size_t size)
+{
+    return ready() ? counted(next.memalign(alignment, size)) : NULL;
+}
+
+void *aligned_alloc(size_t alignment, size_t size)
+{
+    return memalign(alignment, size);
+}
+
+int posix_memalign(void **block, size_t alignment, size_t size)
+{
+    int failure = ready() ? next.posix_memalign(block, alignment, size) : ENOMEM;
+    if (!failure)
+        counted(*block);
+    return failure;
+}
+
+void *valloc(size_t size)
+{
+    return memalign((size_t)getpagesize(), size);
+}
+
+void *pvalloc(size_t size)
+{
+    size_t page = (size_t)getpagesize();
+    return size > SIZE_MAX - page ? NULL : memalign(page, (size + page - 1) / page * page);
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+double heap_live_bytes(void)
+{
+    int64_t total = atomic_load(&counters[COUNTERS - 1].bytes);
+    uint64_t used = atomic_load(&threads_seen);
+    for (size_t i = 0; i < used && i < COUNTERS - 1; i++)
+        total += atomic_load(&counters[i].bytes);
+    return (double)total;
+}
+
+double heap_libc_bytes(void)
+{
+#if __GLIBC_PREREQ(2, 33)
+    struct mallinfo2 info = mallinfo2();
+    double bytes = (double)info.uordblks + (double)info.hblkhd;
+#else
+    /* These fields wrap at 4 GiB. */
+    struct mallinfo info = mallinfo();
+    double bytes =
+        heap_live_bytes() < 0x1p31 ? (double)(unsigned)info.uordblks + (unsigned)info.hblkhd : 0;
+#endif
+    /* Zero means that another allocator has been preloaded. */
+    return bytes > 0 ? bytes : NAN;
+}
+
+#endif

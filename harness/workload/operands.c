@@ -1,0 +1,139 @@
+/* Resolves the text of one operand, by its kind. */
+#include "base/alloc.h"
+#include "workload/checker.h"
+#include "workload/scan.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MAX_ITEMS = 128, MAX_DIMENSIONS = 3 };
+
+static bool evaluate(struct checker *checker, enum operand_kind kind, const char *text,
+                     struct value *value)
+{
+    if (!value_evaluate(checker->plan->workload, text, value, checker->error))
+        return false;
+    if (value->per_index && kind != OPERAND_PATTERN)
+        return REFUSE(checker, "only data and expect can depend on the index");
+    if (kind == OPERAND_VALUE || kind == OPERAND_PATTERN)
+        return true;
+    if (value->per_iteration)
+        return REFUSE(checker, "it cannot depend on the iteration");
+    int least = kind == OPERAND_EXTENT;
+    return value->constant >= least || REFUSE(checker, "'%.40s' is %lld, and must be at least %d",
+                                              text, (long long)value->constant, least);
+}
+
+static bool floating_argument(struct checker *checker, const char *text, size_t size,
+                              struct item *item)
+{
+    char *end;
+    double wide = strtod(text, &end);
+    float narrow = (float)wide;
+    *item = (struct item){.kind = ITEM_BYTES, .bytes = xcalloc(1, size), .size = size};
+    memcpy(item->bytes, size == sizeof wide ? (void *)&wide : (void *)&narrow, size);
+    return (end != text && !*end) || REFUSE(checker, "'%.40s' is not a number", text);
+}
+
+static bool typed_argument(struct checker *checker, const char *type, const char *text,
+                           struct item *item)
+{
+    if (!strcasecmp(type, "int") || !strcasecmp(type, "long")) {
+        *item = (struct item){.kind = ITEM_INTEGER, .size = strcasecmp(type, "int") ? 8 : 4};
+        return evaluate(checker, OPERAND_VALUE, text, &item->value);
+    }
+    if (!strcasecmp(type, "float") || !strcasecmp(type, "double"))
+        return floating_argument(checker, text, strcasecmp(type, "float") ? 8 : 4, item);
+    if (!strcasecmp(type, "bytes")) {
+        item->kind = ITEM_BYTES;
+        item->bytes = hex_decode(text, &item->size, checker->error);
+        return item->bytes != NULL;
+    }
+    if (strcasecmp(type, "local") != 0)
+        return REFUSE(checker, "'%.40s' is not int, long, float, double, bytes or local", type);
+    item->kind = ITEM_LOCAL;
+    bool evaluated = evaluate(checker, OPERAND_EXTENT, text, &item->value);
+    item->size = (size_t)item->value.constant;
+    return evaluated;
+}
+
+static bool resolve_item(struct checker *checker, const struct step *step,
+                         const struct operand_spec *spec, char *text, struct item *item)
+{
+    if (spec->kind == OPERAND_EXTENT) {
+        item->kind = ITEM_INTEGER;
+        return evaluate(checker, OPERAND_EXTENT, text, &item->value);
+    }
+    if (spec->kind == OPERAND_FILES) {
+        item->kind = ITEM_FILE;
+        item->file = workload_file(checker->plan->workload, text);
+        return item->file || REFUSE(checker, "the file %s is missing", text);
+    }
+    if (spec->kind == OPERAND_OBJECTS || (is_identifier(text) && strcasecmp(text, "iteration") != 0))
+        return checker_object(checker, step, spec, text, &item->object);
+    char *colon = strchr(text, ':');
+    if (!colon)
+        return typed_argument(checker, "int", text, item);
+    *colon = '\0';
+    return typed_argument(checker, text, colon + 1, item);
+}
+
+static bool resolve_list(struct checker *checker, const struct step *step,
+                         const struct operand_spec *spec, struct operand *operand)
+{
+    size_t most = spec->kind == OPERAND_EXTENT ? MAX_DIMENSIONS : MAX_ITEMS;
+    char *list = xstrdup(operand->text);
+    bool resolved = true;
+    for (char *rest = list, *text; resolved && (text = list_next(&rest));) {
+        /* global=1,024 would otherwise pass for two dimensions. */
+        if (spec->kind == OPERAND_EXTENT && operand->count && text[0] == '0' &&
+            strspn(text, "0123456789") == 3)
+            resolved = REFUSE(checker, "a comma separates dimensions here: write 1024 or 1_024");
+        else if (operand->count == most)
+            resolved = REFUSE(checker, "more than %zu items", most);
+        else
+            resolved = resolve_item(checker, step, spec, text,
+                                    ARRAY_APPEND(operand->items, operand->count));
+    }
+    free(list);
+    return resolved;
+}
+
+static bool resolve_choice(struct checker *checker, const char *choices, struct operand *operand)
+{
+    for (const char *choice = choices; *choice; operand->value.constant++) {
+        size_t length = strcspn(choice, "|");
+        if (strlen(operand->text) == length && !strncasecmp(choice, operand->text, length))
+            return true;
+        choice += length + (choice[length] == '|');
+    }
+    return REFUSE(checker, "'%.40s' is not one of %s", operand->text, choices);
+}
+
+bool checker_operand(struct checker *checker, const struct step *step,
+                     const struct operand_spec *spec, const char *text, struct operand *operand)
+{
+    operand->text = text;
+    switch (spec->kind) {
+    case OPERAND_OBJECT:
+        return checker_object(checker, step, spec, text, &operand->object);
+    case OPERAND_NUMBER:
+    case OPERAND_VALUE:
+    case OPERAND_PATTERN:
+        return evaluate(checker, spec->kind, text, &operand->value);
+    case OPERAND_TEXT:
+    case OPERAND_CHOICE:
+        if (text[0] == '$') {
+            const struct parameter *named = workload_parameter(checker->plan->workload, text + 1);
+            if (!named)
+                return REFUSE(checker, "there is no parameter '%s'", text + 1);
+            operand->text = named->value;
+        }
+        return spec->kind == OPERAND_TEXT || resolve_choice(checker, spec->choices, operand);
+    case OPERAND_FLAG:
+        return true;
+    default:
+        return resolve_list(checker, step, spec, operand);
+    }
+}

@@ -1,0 +1,19 @@
+/* Expressions, which are reduced to a linear form once so that the loop only multiplies and adds. */
+#pragma once
+
+#include "workload/workload.h"
+
+struct value {
+    int64_t constant, per_iteration, per_index;
+};
+
+static inline uint64_t value_at(struct value value, uint64_t iteration)
+{
+    return (uint64_t)value.constant + (uint64_t)value.per_iteration * iteration;
+}
+
+bool value_evaluate(const struct workload *workload, const char *text, struct value *value,
+                    struct error *error);
+
+/* The bytes that pairs of hex digits stand for, and a closing NUL. */
+char *hex_decode(const char *hex, size_t *size, struct error *error);

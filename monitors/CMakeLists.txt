@@ -1,0 +1,3 @@
+pkg_check_modules(PROCPS REQUIRED IMPORTED_TARGET libproc2)
+soak_registry(monitors.inc *_monitor.c)
+soak_module(monitors soak_journal PkgConfig::PROCPS)

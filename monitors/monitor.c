@@ -1,0 +1,117 @@
+#include "monitors/monitor.h"
+
+#include "base/json.h"
+
+#define ENTRY(name) extern const struct monitor name##_monitor;
+#include "monitors.inc"
+#undef ENTRY
+
+#define ENTRY(name) &name##_monitor,
+static const struct monitor *const registry[] = {
+#include "monitors.inc" // NOLINT(readability-duplicate-include)
+};
+
+struct monitors {
+    void *states[COUNT_OF(registry)];
+};
+
+#define FOR_EACH_WITH(monitors, function, i)                                                       \
+    for (size_t i = 0; (i) < COUNT_OF(registry); (i)++)                                            \
+        if ((monitors)->states[i] && registry[i]->function)
+
+void monitor_announce(const struct monitor_host *host, const char *name, const char *reason)
+{
+    json_t *entry = json_pack("{so sb}", "name", json_text(name), "available", !reason);
+    if (reason)
+        json_set_text(entry, "reason", reason);
+    const json_t *known = json_object_get(journal_record(host->journal)->facts, "monitors");
+    bool is_new = true;
+    for (size_t i = 0; i < json_array_size(known); i++)
+        is_new = is_new && !json_equal(json_array_get(known, i), entry);
+    if (is_new)
+        journal_item(host->journal, "monitors", json_incref(entry));
+    json_decref(entry);
+}
+
+size_t monitor_series(const struct monitor_host *host, const json_t *owner, const char *metric,
+                      const char *unit, const char *role)
+{
+    json_t *about = json_deep_copy(owner);
+    json_set_text(about, "metric", metric);
+    json_set_text(about, "unit", unit);
+    json_set_text(about, "role", role);
+    return journal_series(host->journal, about);
+}
+
+json_t *monitor_worker_owner(const struct monitored_worker *worker)
+{
+    return json_pack("{ss si si si}", "process", "worker", "pid", (int)worker->pid, "worker",
+                     (int)worker->id, "device", (int)worker->device);
+}
+
+struct monitors *monitors_open(const struct monitor_host *host)
+{
+    struct monitors *monitors = xcalloc(1, sizeof *monitors);
+    for (size_t i = 0; i < COUNT_OF(registry); i++)
+        monitors->states[i] = registry[i]->open(host);
+    return monitors;
+}
+
+bool monitors_worker_ready(struct monitors *monitors, const struct monitored_worker *worker,
+                           struct error *error)
+{
+    bool ready = true;
+    FOR_EACH_WITH (monitors, worker_ready, i)
+        ready &= registry[i]->worker_ready(monitors->states[i], worker, error);
+    return ready;
+}
+
+void monitors_sample_worker(struct monitors *monitors, const struct monitored_worker *worker,
+                            struct moment now)
+{
+    FOR_EACH_WITH (monitors, sample_worker, i)
+        registry[i]->sample_worker(monitors->states[i], worker, now);
+}
+
+void monitors_sample_shared(struct monitors *monitors, struct moment now)
+{
+    FOR_EACH_WITH (monitors, sample_shared, i)
+        registry[i]->sample_shared(monitors->states[i], now);
+}
+
+void monitors_poll(struct monitors *monitors, struct moment now)
+{
+    FOR_EACH_WITH (monitors, poll, i)
+        registry[i]->poll(monitors->states[i], now);
+}
+
+size_t monitors_wake_fds(struct monitors *monitors, int *fds, size_t room)
+{
+    size_t count = 0;
+    FOR_EACH_WITH (monitors, wake_fd, i) {
+        if (count < room)
+            fds[count++] = registry[i]->wake_fd(monitors->states[i]);
+    }
+    return count;
+}
+
+void monitors_worker_ended(struct monitors *monitors, const struct monitored_worker *worker,
+                           struct moment now)
+{
+    FOR_EACH_WITH (monitors, worker_ended, i)
+        registry[i]->worker_ended(monitors->states[i], worker, now);
+}
+
+void monitors_explain(struct monitors *monitors, const struct monitored_worker *worker,
+                      json_t *finding)
+{
+    FOR_EACH_WITH (monitors, explain, i)
+        registry[i]->explain(monitors->states[i], worker, finding);
+}
+
+void monitors_close(struct monitors *monitors)
+{
+    FOR_EACH_WITH (monitors, close, i)
+        registry[i]->close(monitors->states[i]);
+    free(monitors);
+}

@@ -1,0 +1,93 @@
+/* A monitor is one source of readings: a file NAME_monitor.c that defines NAME_monitor. It runs in
+ * the supervisor, so it must never block: what may hang belongs in a child. It writes its series,
+ * limits and findings to the journal. Every function but `open` may be NULL. */
+#pragma once
+
+#include "base/words.h"
+#include "journal/journal.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+struct monitor_settings {
+    struct words driver_processes; /* names or pids */
+    const char *driver_shell;      /* how to reach their host, or NULL for this one */
+    uint64_t memory_limit;         /* the user's, for each process; 0 if none */
+};
+
+/* What a monitor may ask of the run. */
+struct monitor_host {
+    struct journal *journal;
+    const struct monitor_settings *settings;
+    const json_t *devices; /* the report's */
+    void *run;
+    /* Reports the exit of a driver process. Takes the finding, and adds the iteration and call. */
+    void (*driver_exited)(void *run, json_t *finding);
+    /* Ends the run in good order, for a `reason` of the report's `end`. */
+    void (*stop)(void *run, const char *reason, const char *detail);
+};
+
+struct monitored_worker {
+    size_t id;     /* index into the report's `workers` */
+    size_t device; /* index into `devices` */
+    pid_t pid;
+    const json_t *peers; /* pids at the other end of its Unix sockets */
+};
+
+struct moment {
+    double iteration, seconds;
+};
+
+struct monitor {
+    const char *name;
+    /* Before any worker starts. Returns its state, or NULL if it has nothing to read. */
+    void *(*open)(const struct monitor_host *host);
+    /* After the worker's set-up. Its loop waits. False makes the run an error. */
+    bool (*worker_ready)(void *state, const struct monitored_worker *worker, struct error *error);
+    /* At each checkpoint of that worker. */
+    void (*sample_worker)(void *state, const struct monitored_worker *worker, struct moment now);
+    /* At each checkpoint of one of the workers: for what they have in common. */
+    void (*sample_shared)(void *state, struct moment now);
+    /* About ten times a second while a loop runs, and before a death is explained. */
+    void (*poll)(void *state, struct moment now);
+    /* A descriptor that becomes readable when `poll` has something to do, or -1. */
+    int (*wake_fd)(void *state);
+    /* After a worker that was ready has gone. */
+    void (*worker_ended)(void *state, const struct monitored_worker *worker, struct moment now);
+    /* Adds what it knows, such as an Xid or who holds the device, to a death or an error that is
+     * about to be recorded. */
+    void (*explain)(void *state, const struct monitored_worker *worker, json_t *finding);
+    void (*close)(void *state);
+};
+
+/* Lists a monitor in the report. With a reason it is unavailable, which the run also prints. */
+void monitor_announce(const struct monitor_host *host, const char *name, const char *reason);
+
+/* Declares a series (docs/journal.md): the members of `owner`, with these. */
+size_t monitor_series(const struct monitor_host *host, const json_t *owner, const char *metric,
+                      const char *unit, const char *role);
+
+static inline void monitor_record(const struct monitor_host *host, size_t series, struct moment now,
+                                  double value)
+{
+    journal_sample(host->journal, series, (struct point){now.iteration, now.seconds, value});
+}
+
+/* The `owner` of a worker's series. */
+json_t *monitor_worker_owner(const struct monitored_worker *worker);
+
+/* Every monitor at once, for the supervisor. */
+struct monitors;
+struct monitors *monitors_open(const struct monitor_host *host);
+bool monitors_worker_ready(struct monitors *monitors, const struct monitored_worker *worker,
+                           struct error *error);
+void monitors_sample_worker(struct monitors *monitors, const struct monitored_worker *worker,
+                            struct moment now);
+void monitors_sample_shared(struct monitors *monitors, struct moment now);
+void monitors_poll(struct monitors *monitors, struct moment now);
+size_t monitors_wake_fds(struct monitors *monitors, int *fds, size_t room);
+void monitors_worker_ended(struct monitors *monitors, const struct monitored_worker *worker,
+                           struct moment now);
+void monitors_explain(struct monitors *monitors, const struct monitored_worker *worker,
+                      json_t *finding);
+void monitors_close(struct monitors *monitors);
