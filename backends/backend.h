@@ -96,7 +96,8 @@ bool backend_supports(const struct backend *backend, const json_t *device, const
 /* Records a failure, and returns false. */
 bool lane_fail(struct lane *lane, const char *error, const char *detail);
 
-/* Whether the symbol is a live queue from set-up. One that a loop creates is the loop's to finish. */
+/* Whether the symbol is a live queue from set-up. One that a loop creates is the loop's to finish.
+ */
 static inline bool lane_may_drain(const struct lane *lane, size_t symbol)
 {
     const struct symbol *about = &lane->plan->symbols[symbol];

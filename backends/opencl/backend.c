@@ -43,7 +43,8 @@ static bool drain(struct lane *lane)
     return true;
 }
 
-/* OpenCL has no call for page-locked memory: drivers pin a buffer that they allocate on the host. */
+/* OpenCL has no call for page-locked memory: drivers pin a buffer that they allocate on the host.
+ */
 static bool pin(struct lane *lane, size_t size, struct object *memory)
 {
     return CL_CREATE(lane, memory->companion, clCreateBuffer, session_of(lane)->context,
@@ -71,8 +72,8 @@ static const struct backend_op *const families[] = {
 };
 
 static const char *const variables[] = {
-    "OCL_", "OPENCL_", "CL_CONFIG_", "POCL_", "RUSTICL_", "LP_",   "MESA_", "OCLGRIND_", "CUDA_",
-    "HSA_", "ROCR_",   "AMD_",       "GPU_",  "NEO",      "ZE_",   "MIC_",  NULL,
+    "OCL_", "OPENCL_", "CL_CONFIG_", "POCL_", "RUSTICL_", "LP_", "MESA_", "OCLGRIND_", "CUDA_",
+    "HSA_", "ROCR_",   "AMD_",       "GPU_",  "NEO",      "ZE_", "MIC_",  NULL,
 };
 
 const struct backend opencl_backend = {

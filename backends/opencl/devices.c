@@ -79,14 +79,15 @@ static const char *driver_library(cl_platform_id platform)
 
 static json_t *describe(cl_platform_id platform, cl_device_id device, cl_uint ordinal)
 {
-    json_t *json = json_pack(
-        "{so ss so so so so so so so si}", "name", device_text(device, CL_DEVICE_NAME), "type",
-        type_name(device), "vendor", device_text(device, CL_DEVICE_VENDOR), "platform",
-        platform_text(platform, CL_PLATFORM_NAME), "platform_version",
-        platform_text(platform, CL_PLATFORM_VERSION), "driver_version",
-        device_text(device, CL_DRIVER_VERSION), "api_version", device_text(device, CL_DEVICE_VERSION),
-        "extensions", device_text(device, CL_DEVICE_EXTENSIONS), "library",
-        json_text(driver_library(platform)), "ordinal", (int)ordinal);
+    json_t *json =
+        json_pack("{so ss so so so so so so so si}", "name", device_text(device, CL_DEVICE_NAME),
+                  "type", type_name(device), "vendor", device_text(device, CL_DEVICE_VENDOR),
+                  "platform", platform_text(platform, CL_PLATFORM_NAME), "platform_version",
+                  platform_text(platform, CL_PLATFORM_VERSION), "driver_version",
+                  device_text(device, CL_DRIVER_VERSION), "api_version",
+                  device_text(device, CL_DEVICE_VERSION), "extensions",
+                  device_text(device, CL_DEVICE_EXTENSIONS), "library",
+                  json_text(driver_library(platform)), "ordinal", (int)ordinal);
     cl_ulong bytes;
     if (DEVICE_INFO(device, CL_DEVICE_GLOBAL_MEM_SIZE, bytes))
         json_set_count(json, "memory", bytes);

@@ -38,6 +38,7 @@ static inline cl_event *event_of(const struct lane *lane, const struct step *ste
 /* An enqueue call, with its queue before and its wait list and event after the given arguments. */
 #define CL_ENQUEUE(lane, step, call, ...)                                                          \
     CL_CALL(lane, call, queue_of(lane, step), ##__VA_ARGS__,                                       \
-            (cl_uint)(step)->operand[KEY_AFTER]->count, wait_list(lane, step), event_of(lane, step))
+            (cl_uint)(step)->operand[KEY_AFTER]->count, wait_list(lane, step),                     \
+            event_of(lane, step))
 
 bool opencl_create_context(struct lane *lane, void **context);

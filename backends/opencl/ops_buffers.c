@@ -9,10 +9,9 @@ static bool run_buffer(struct lane *lane, const struct step *step)
     void *zeros = NULL;
     if (step_given(step, KEY_ZEROED) && !(zeros = calloc(1, step->bytes)))
         return lane_fail(lane, "ENOMEM", "The host has no memory for the buffer's zeros.");
-    bool created = CL_CREATE(lane, lane_object(lane, step, KEY_TARGET)->handle, clCreateBuffer,
-                             context_of(lane, step),
-                             CL_MEM_READ_WRITE | (zeros ? CL_MEM_COPY_HOST_PTR : 0), step->bytes,
-                             zeros);
+    bool created = CL_CREATE(
+        lane, lane_object(lane, step, KEY_TARGET)->handle, clCreateBuffer, context_of(lane, step),
+        CL_MEM_READ_WRITE | (zeros ? CL_MEM_COPY_HOST_PTR : 0), step->bytes, zeros);
     free(zeros);
     return created;
 }

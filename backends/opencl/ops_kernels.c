@@ -74,9 +74,9 @@ static bool set_argument(struct lane *lane, cl_kernel kernel, cl_uint index,
 
 static bool run_launch(struct lane *lane, const struct step *step)
 {
-    static const char *const input_errors[] = {"CL_INVALID_ARG_INDEX", "CL_INVALID_ARG_SIZE",
-                                               "CL_INVALID_ARG_VALUE", "CL_INVALID_KERNEL_ARGS",
-                                               "CL_INVALID_WORK_GROUP_SIZE", NULL};
+    static const char *const input_errors[] = {
+        "CL_INVALID_ARG_INDEX",   "CL_INVALID_ARG_SIZE",        "CL_INVALID_ARG_VALUE",
+        "CL_INVALID_KERNEL_ARGS", "CL_INVALID_WORK_GROUP_SIZE", NULL};
     cl_kernel kernel = lane_target(lane, step);
     const struct operand *arguments = step->operand[KEY_ARGS];
     for (cl_uint i = 0; i < arguments->count; i++)

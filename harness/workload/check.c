@@ -38,7 +38,8 @@ static bool create(struct checker *checker, const struct step *step, uint32_t ty
         return REFUSE(checker, "'%.40s' cannot be the name of an object", name);
     size_t namesake = find_symbol(plan, name);
     if (is_live(checker, namesake))
-        return REFUSE(checker, "'%s' exists already, from line %d", name, line_of(checker, namesake));
+        return REFUSE(checker, "'%s' exists already, from line %d", name,
+                      line_of(checker, namesake));
 
     *object = plan->symbol_count;
     *ARRAY_APPEND(plan->symbols, plan->symbol_count) = (struct symbol){
@@ -120,7 +121,8 @@ static bool resolve_operands(struct checker *checker, struct step *step, bool cr
         if (!text)
             return REFUSE(checker, "%s needs %s=", step->op->name, key_name(spec->key));
         if (!checker_operand(checker, step, spec, text, add_operand(step, spec->key)))
-            return spec->key != KEY_TARGET && error_prefix(checker->error, "%s", key_name(spec->key));
+            return spec->key != KEY_TARGET &&
+                   error_prefix(checker->error, "%s", key_name(spec->key));
         if (created && spec->key == KEY_TARGET)
             step_symbol(checker->plan, step, KEY_TARGET)->size = step_number(step, KEY_SIZE);
     }
@@ -136,7 +138,8 @@ static bool resolve_range(struct checker *checker, struct step *step)
         if (!step_given(step, KEY_SIZE))
             step->bytes = offset < target->size ? target->size - offset : 0;
         if ((!step->bytes || offset + step->bytes > target->size) && !step_given(step, KEY_FAILS))
-            return REFUSE(checker, "%llu bytes at offset %llu are not a part of '%s', which has %llu",
+            return REFUSE(checker,
+                          "%llu bytes at offset %llu are not a part of '%s', which has %llu",
                           (unsigned long long)step->bytes, (unsigned long long)offset, target->name,
                           (unsigned long long)target->size);
     }
@@ -172,7 +175,8 @@ static bool check_statement(struct checker *checker, bool recorded)
     struct step *step = add_step(plan, op, statement);
     step->repeated = statement->nesting > 0;
     size_t end = plan->step_count;
-    while (end < workload->statement_count && workload->statements[end].nesting > statement->nesting)
+    while (end < workload->statement_count &&
+           workload->statements[end].nesting > statement->nesting)
         end++;
     step->span = end - plan->step_count;
 
@@ -252,7 +256,8 @@ static void mark_lasting_arguments(struct plan *plan)
         size_t kernel = plan->steps[i].operand[KEY_TARGET]->object;
         if (!arguments->given || launches[kernel] != 1 || !outlasts_loop(plan, kernel))
             continue;
-        for (struct item *item = arguments->items; item < arguments->items + arguments->count; item++)
+        for (struct item *item = arguments->items; item < arguments->items + arguments->count;
+             item++)
             item->once = item->kind == ITEM_OBJECT ? outlasts_loop(plan, item->object)
                                                    : item->value.per_iteration == 0;
     }

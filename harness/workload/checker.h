@@ -4,8 +4,8 @@
 #include "workload/plan.h"
 
 struct lifetime {
-    int released_at;     /* the line, or 0 while it lives */
-    size_t scope;        /* the section or block that created it */
+    int released_at;       /* the line, or 0 while it lives */
+    size_t scope;          /* the section or block that created it */
     size_t launching_loop; /* 1 + the loop that sets this kernel's arguments */
 };
 

@@ -70,7 +70,8 @@ static bool resolve_item(struct checker *checker, const struct step *step,
         item->file = workload_file(checker->plan->workload, text);
         return item->file || REFUSE(checker, "the file %s is missing", text);
     }
-    if (spec->kind == OPERAND_OBJECTS || (is_identifier(text) && strcasecmp(text, "iteration") != 0))
+    if (spec->kind == OPERAND_OBJECTS ||
+        (is_identifier(text) && strcasecmp(text, "iteration") != 0))
         return checker_object(checker, step, spec, text, &item->object);
     char *colon = strchr(text, ':');
     if (!colon)

@@ -116,7 +116,8 @@ static bool parse_section(struct parser *parser, enum section section, bool has_
     char *name = *parser->at ? scan_word(&parser->at) : NULL;
     workload->loop_names[workload->loop_count++] = name;
     if (workload->loop_count > 1 && (!name || !workload->loop_names[0]))
-        return REFUSE(parser, "several loops run side by side, and each needs a name: 'loop NAME:'");
+        return REFUSE(parser,
+                      "several loops run side by side, and each needs a name: 'loop NAME:'");
     return expect_end(parser);
 }
 

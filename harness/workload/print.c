@@ -69,7 +69,8 @@ static int print_header(FILE *out, const struct workload *workload)
         print_value(out, workload->parameters[i].value);
         fputc('\n', out);
     }
-    return 1 + (workload->about != NULL) + (workload->tags != NULL) + (int)workload->parameter_count;
+    return 1 + (workload->about != NULL) + (workload->tags != NULL) +
+           (int)workload->parameter_count;
 }
 
 void workload_print(FILE *out, const struct workload *workload, bool keep_lines)

@@ -47,7 +47,8 @@ json_t *workload_to_json(const struct workload *workload)
 
 bool workload_from_json(struct workload *workload, const json_t *json, struct error *error)
 {
-    if (!workload_parse(workload, json_get_text(json, "text"), json_get_text(json, "origin"), error))
+    if (!workload_parse(workload, json_get_text(json, "text"), json_get_text(json, "origin"),
+                        error))
         return false;
     free(workload->name);
     workload->name = xstrdup(json_get_text(json, "name"));

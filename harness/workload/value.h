@@ -1,4 +1,5 @@
-/* Expressions, which are reduced to a linear form once so that the loop only multiplies and adds. */
+/* Expressions, which are reduced to a linear form once so that the loop only multiplies and adds.
+ */
 #pragma once
 
 #include "workload/workload.h"

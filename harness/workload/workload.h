@@ -41,7 +41,7 @@ struct workload_file {
 
 struct workload {
     char *name;
-    char *origin; /* what errors call it */
+    char *origin;       /* what errors call it */
     char *about, *tags; /* may be NULL */
     struct parameter *parameters;
     size_t parameter_count;
