@@ -2,14 +2,8 @@
 
 #include "base/alloc.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-static double position(const struct point *point)
-{
-    return isnan(point->iteration) ? point->seconds : point->iteration;
-}
 
 size_t points_thin(const struct point *points, size_t count, struct point *kept, size_t limit)
 {
@@ -20,8 +14,8 @@ size_t points_thin(const struct point *points, size_t count, struct point *kept,
     }
     size_t stretches = (limit - 2) / 2;
     size_t last = count - 1;
-    double start = position(&points[0]);
-    double width = (position(&points[last]) - start) / (double)stretches;
+    double start = point_position(&points[0]);
+    double width = (point_position(&points[last]) - start) / (double)stretches;
     size_t used = 0;
     kept[used++] = points[0];
     for (size_t stretch = 1, at = 1; at < last; stretch++) {
@@ -29,7 +23,7 @@ size_t points_thin(const struct point *points, size_t count, struct point *kept,
         size_t first = at;
         size_t low = at;
         size_t high = at;
-        for (; at < last && (stretch == stretches || position(&points[at]) <= end); at++) {
+        for (; at < last && (stretch == stretches || point_position(&points[at]) <= end); at++) {
             low = points[at].value < points[low].value ? at : low;
             high = points[at].value >= points[high].value ? at : high;
         }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <math.h>
 #include <stddef.h>
 
 enum { SERIES_MAX_POINTS = 4096 };
@@ -11,6 +12,11 @@ struct point {
     double seconds;   /* since the loop began; NAN where a log has no times */
     double value;
 };
+
+static inline double point_position(const struct point *point)
+{
+    return isnan(point->iteration) ? point->seconds : point->iteration;
+}
 
 struct series {
     json_t *about;  /* process, metric, unit, role and the like: see docs/journal.md */

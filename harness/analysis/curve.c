@@ -1,0 +1,160 @@
+#include "analysis/curve.h"
+
+#include "analysis/stats.h"
+#include "base/alloc.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { STRETCHES = 400 };
+
+struct pair {
+    double x, y;
+};
+
+static int by_x(const void *left, const void *right)
+{
+    double a = ((const struct pair *)left)->x;
+    double b = ((const struct pair *)right)->x;
+    return (a > b) - (a < b);
+}
+
+static size_t ordered_pairs(const struct point *points, size_t count, bool by_time,
+                            struct pair *pairs)
+{
+    size_t used = 0;
+    bool ordered = true;
+    for (size_t i = 0; i < count; i++) {
+        struct pair pair = {by_time ? points[i].seconds : points[i].iteration, points[i].value};
+        /* Larger numbers are no readings, and their squares would overflow. */
+        if (!(fabs(pair.x) < 1e100 && fabs(pair.y) < 1e100))
+            continue;
+        ordered = ordered && (!used || pairs[used - 1].x <= pair.x);
+        pairs[used++] = pair;
+    }
+    if (!ordered)
+        qsort(pairs, used, sizeof *pairs, by_x);
+    return used;
+}
+
+/* The point that has this share of the stretch's values below it. */
+static struct pair low_point(const struct pair *pairs, size_t count, double share, double *scratch)
+{
+    for (size_t i = 0; i < count; i++)
+        scratch[i] = pairs[i].y;
+    double low = quantile(scratch, count, share);
+    size_t at = 0;
+    while (at + 1 < count && pairs[at].y != low)
+        at++;
+    return pairs[at];
+}
+
+struct frame curve_from_points(struct curve *curve, const struct point *points, size_t count,
+                               bool by_time, bool thinned)
+{
+    struct pair *pairs = xcalloc(count + 1, sizeof *pairs);
+    double *scratch = xcalloc(count + 1, sizeof *scratch);
+    count = ordered_pairs(points, count, by_time, pairs);
+    struct frame frame = {pairs[0].x, count ? pairs[count - 1].x - pairs[0].x : 0, pairs[0].y};
+    double width = count > CURVE_MAX_POINTS ? frame.span / STRETCHES : 0;
+    curve->count = 0;
+    for (size_t first = 0, end = 0; first < count && curve->count < CURVE_MAX_POINTS; first = end) {
+        double edge = pairs[first].x;
+        if (width > 0)
+            edge = fmax(edge, frame.start + width * (floor((edge - frame.start) / width) + 1));
+        while (end < count && pairs[end].x <= edge)
+            end++;
+        struct pair low = low_point(pairs + first, end - first, thinned ? 0 : 0.25, scratch);
+        double x = frame.span > 0 ? (low.x - frame.start) / frame.span : 0;
+        if (!curve->count || x > curve->x[curve->count - 1])
+            curve_add(curve, x, low.y - frame.base);
+    }
+    free(pairs);
+    free(scratch);
+    return frame;
+}
+
+size_t curve_index(const struct curve *curve, double x)
+{
+    size_t at = 0;
+    while (at < curve->count && curve->x[at] < x)
+        at++;
+    return at;
+}
+
+void curve_blocks(const struct curve *curve, double from, size_t blocks, struct curve *means)
+{
+    means->count = 0;
+    size_t at = curve_index(curve, from);
+    if (at == curve->count)
+        return;
+    double start = curve->x[at];
+    double width = (curve->x[curve->count - 1] - start) / (double)blocks;
+    for (size_t block = 1; at < curve->count; block++) {
+        double end = block == blocks ? INFINITY : start + width * (double)block;
+        size_t first = at;
+        double x = 0;
+        double y = 0; /* relative, so that equal values have exactly their own mean */
+        for (; at < curve->count && curve->x[at] < end; at++) {
+            x += curve->x[at];
+            y += curve->y[at] - curve->y[first];
+        }
+        double size = (double)(at - first);
+        if (at > first)
+            curve_add(means, x / size, curve->y[first] + y / size);
+    }
+}
+
+double curve_noise(const struct curve *curve)
+{
+    double offsets[CURVE_MAX_POINTS];
+    size_t count = 0;
+    for (size_t i = 1; i + 1 < curve->count; i++) {
+        double share = (curve->x[i] - curve->x[i - 1]) / (curve->x[i + 1] - curve->x[i - 1]);
+        offsets[count++] =
+            curve->y[i] - curve->y[i - 1] - share * (curve->y[i + 1] - curve->y[i - 1]);
+    }
+    return robust_deviation(offsets, count) / sqrt(1.5);
+}
+
+static double median_of_three(const double *y)
+{
+    return fmax(fmin(y[0], y[1]), fmin(fmax(y[0], y[1]), y[2]));
+}
+
+static bool is_spike(const struct curve *curve, size_t at, double noise)
+{
+    if (at == 0 || at + 1 == curve->count)
+        return false;
+    const double *y = curve->y + at;
+    double before = *y - (at >= 3 ? median_of_three(y - 3) : y[-1]);
+    double after = *y - (at + 3 < curve->count ? median_of_three(y + 1) : y[1]);
+    double nearer = fmin(fabs(before), fabs(after));
+    /* The tip of a sawtooth is near one side, and stays. */
+    return before * after > 0 && nearer > 4 * noise && nearer > fabs(before - after);
+}
+
+void curve_without_spikes(const struct curve *curve, struct curve *kept)
+{
+    double noise = curve_noise(curve);
+    kept->count = 0;
+    for (size_t i = 0; i < curve->count; i++)
+        if (!is_spike(curve, i, noise))
+            curve_add(kept, curve->x[i], curve->y[i]);
+}
+
+void curve_without_bursts(const struct curve *curve, double reach, struct curve *kept)
+{
+    double margin = 5 * curve_noise(curve);
+    kept->count = 0;
+    for (size_t i = 0; i < curve->count; i++) {
+        bool given_back = false;
+        for (size_t j = i + 1; !given_back && j < curve->count; j++) {
+            if (curve->x[j] > curve->x[i] + reach)
+                break;
+            given_back = curve->y[j] < curve->y[i] - margin;
+        }
+        if (!given_back)
+            curve_add(kept, curve->x[i], curve->y[i]);
+    }
+}
