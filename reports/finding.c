@@ -243,13 +243,15 @@ bool write_forecast(FILE *out, const json_t *finding)
     double seconds = json_get_number(limit, "seconds");
     if (isnan(iteration) && isnan(seconds))
         return false;
+    const char *metric = json_get_text(limit, "metric");
+    bool is_count = *metric ? counted_thing(metric) != NULL : !json_text_is(finding, "unit", "bytes");
     fprintf(out, "reaches its limit of %s (%s)",
-            format_quantity(json_get_number(limit, "value"), json_get_text(finding, "unit")).text,
+            (is_count ? format_count : format_bytes)(json_get_number(limit, "value")).text,
             json_get_text(limit, "name"));
     if (!isnan(iteration))
         fprintf(out, " at iteration %s%s", format_count(iteration).text, seconds > 0 ? "," : "");
     if (seconds > 0)
-        fprintf(out, " after about %s", format_duration(seconds).text);
+        fprintf(out, " about %s after the start", format_duration(seconds).text);
     return true;
 }
 

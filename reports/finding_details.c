@@ -33,6 +33,17 @@ static void tell_interval(FILE *out, const json_t *finding)
             isnan(json_get_number(finding, "per_iteration")) ? "second" : "iteration");
 }
 
+static void tell_growth(FILE *out, const json_t *finding)
+{
+    double growth = json_get_number(finding, "growth");
+    size_t others = json_array_size(json_object_get(finding, "also_in_workers"));
+    if (growth > 0)
+        fprintf(out, "It has grown by %s in all.%s",
+                format_quantity(growth, json_get_text(finding, "unit")).text, others ? " " : "");
+    if (others)
+        fprintf(out, "The same leak shows in %zu more worker%s.", others, plural(others));
+}
+
 static void tell_forecast(FILE *out, const json_t *finding)
 {
     const json_t *limit = json_object_get(finding, "limit");
@@ -159,7 +170,7 @@ static void tell_worker_outcome(FILE *out, const json_t *finding)
 json_t *finding_sentences(const json_t *finding)
 {
     static void (*const tellers[])(FILE *, const json_t *) = {
-        tell_provisional, tell_interval, tell_forecast, tell_owner,
+        tell_provisional, tell_interval, tell_growth, tell_forecast, tell_owner,
         tell_site,        tell_mismatch, tell_stall,    tell_operation,
         tell_cause,       tell_sticky,   tell_xid,      tell_worker_outcome,
     };
@@ -185,7 +196,7 @@ json_t *finding_evidence(const json_t *finding)
     static const char *const told[] = {
         "actual",
         "advice",
-        "also_in",
+        "also_in", "also_in_workers",
         "call",
         "caused_by",
         "device",
@@ -193,6 +204,7 @@ json_t *finding_evidence(const json_t *finding)
         "exit_status",
         "expected",
         "explanation",
+"growth",
         "host",
         "interval",
         "iteration",

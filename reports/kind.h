@@ -21,5 +21,8 @@ struct report_kind {
     void (*print_details)(FILE *out, const json_t *report);
 };
 
+/* How the user started soak, such as "build/soak": the first word of a command to suggest. */
+const char *report_program(const json_t *report);
+
 /* Appends to `next`, unless it is there. `command` is NULL-terminated words, or NULL. */
 void report_suggest(json_t *report, const char *text, const char *const *command);

@@ -4,13 +4,14 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "reports/terminal.h"
+#include "reports/text.h"
 
 #include <stdlib.h>
 
 static void describe(json_t *report, const char *folder)
 {
-    (void)folder;
     json_object_set_new(report, "summary", run_summary(report));
+    run_suggest(report, folder);
 }
 
 static void write_junit(struct junit *junit, const json_t *report)
@@ -32,11 +33,18 @@ void run_print_details(FILE *out, const json_t *report)
     terminal_findings(out, json_object_get(report, "findings"));
     terminal_sentences(out, "  Doubt: ", report, "doubts");
     terminal_sentences(out, "  Note: ", report, "notes");
+    json_t *monitors = run_unavailable_monitors(report);
+    size_t index;
+    json_t *sentence;
+    json_array_foreach (monitors, index, sentence)
+        terminal_paragraph(out, "  Note: ", text_of(sentence));
+    json_decref(monitors);
 }
 
 const struct report_kind run_kind = {
     .name = "run",
     .describe = describe,
     .write_junit = write_junit,
+    .write_page = run_write_page,
     .print_details = run_print_details,
 };

@@ -40,6 +40,13 @@ static void add_step(json_t *report, json_t *step)
         json_append(report, "next", json_incref(step));
 }
 
+const char *report_program(const json_t *report)
+{
+    const json_t *arguments = json_object_get(json_object_get(report, "environment"), "arguments");
+    const char *program = text_of(json_array_get(arguments, 0));
+    return *program ? program : "soak";
+}
+
 void report_suggest(json_t *report, const char *text, const char *const *command)
 {
     json_t *step = json_pack("{so}", "text", json_text(text));

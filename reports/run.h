@@ -9,9 +9,11 @@ json_t *run_summary(const json_t *report);
 /* Adds the commands worth trying after this run. */
 void run_suggest(json_t *report, const char *folder);
 
-/* The reading that best answers what a pass could have missed in a process, for each process: a
- * new array of sentences. */
-json_t *run_blind_spots(const json_t *report);
+/* A sentence for each, in a new array. */
+json_t *run_unavailable_monitors(const json_t *report);
+
+/* The most iterations (or seconds) that an inconclusive reading still needs; 0 if none does. */
+double run_shortfall(const json_t *report);
 
 void run_print_details(FILE *out, const json_t *report);
 void run_write_page(struct page *page, const json_t *report);
