@@ -1,23 +1,177 @@
+/* Tries the shapes of growth on a series, and settles between their verdicts. */
 #include "analysis/shapes.h"
+#include "analysis/stats.h"
 
 #include <math.h>
+#include <string.h>
+
+#define BURST_REACH 0.08 /* share of the run */
+
+enum { LEAST_POINTS = 5, LEAST_LEAK_POINTS = 8, FEW_JUMPS = 3 };
+
+static double median_near(const struct curve *curve, double from, double to)
+{
+    double values[CURVE_MAX_POINTS];
+    size_t first = curve_index(curve, from);
+    size_t end = curve_index(curve, to);
+    first = first < curve->count ? first : curve->count - 1;
+    size_t count = end > first ? end - first : 1;
+    memcpy(values, curve->y + first, count * sizeof *values);
+    return quantile(values, count, 0.5);
+}
+
+/* A log often goes on after its process has ended, far below where the process began. */
+static void cut_exit(struct curve *curve, double base)
+{
+    double start = base + 2 * median_near(curve, 0.1, 0.15) - median_near(curve, 0.225, 0.275);
+    size_t count = curve->count;
+    while (count > 0 && base + curve->y[count - 1] < start / 2)
+        count--;
+    if (start > 0 && count >= LEAST_LEAK_POINTS && count < curve->count &&
+        base + curve->y[count - 1] > start)
+        curve->count = count;
+}
+
+static void remove_jumps(struct curve *curve, const struct jumps *jumps, enum direction direction)
+{
+    for (size_t i = 0; i < jumps->count; i++)
+        for (size_t at = jumps->items[i].at; at < curve->count; at++)
+            curve->y[at] -= direction * jumps->items[i].size;
+}
+
+/* The trend that is left between the jumps, at the level that the curve really has. */
+static struct judgement judge_between(const struct curve *curve, const struct jumps *jumps,
+                                      enum direction direction, const struct judge_options *options)
+{
+    struct curve rest = *curve;
+    remove_jumps(&rest, jumps, direction);
+    struct judgement found = judge_trend(&rest, options);
+    found.level += curve->y[curve->count - 1] - rest.y[rest.count - 1];
+    return found;
+}
+
+static struct judgement graver(struct judgement first, struct judgement second)
+{
+    double could_miss = fmax(first.could_miss, second.could_miss);
+    struct judgement found = second.verdict > first.verdict ? second : first;
+    found.could_miss = could_miss;
+    return found;
+}
+
+static struct judgement judge_rising(const struct curve *curve, const struct judge_options *options)
+{
+    struct jumps rises;
+    jumps_find(curve, UPWARDS, &rises);
+    struct judgement stairs;
+    if (judge_staircase(curve, &rises, options, &stairs)) {
+        if (stairs.verdict == GROWTH_LEAK)
+            return stairs;
+        struct judgement between = judge_between(curve, &rises, UPWARDS, options);
+        /* What is left of steps that were measured in noise is no growth. */
+        if (rises.count > FEW_JUMPS && judgement_growth(&between) < 2 * jumps_largest(&rises))
+            between.verdict = GROWTH_CLEAN;
+        return graver(between, stairs);
+    }
+    struct judgement whole = judge_trend(curve, options);
+    if (whole.verdict == GROWTH_LEAK && whole.high - whole.low < 0.2 * whole.rate)
+        return whole;
+    jumps_keep(&rises, 0.2 * jumps_largest(&rises));
+    if (!rises.count || rises.count > FEW_JUMPS)
+        return whole;
+    struct judgement between = judge_between(curve, &rises, UPWARDS, options);
+    bool is_sharper = between.high - between.low < 0.5 * (whole.high - whole.low);
+    return between.verdict == GROWTH_LEAK && is_sharper ? between : graver(whole, between);
+}
+
+static struct judgement judge_curve(const struct curve *curve, const struct judge_options *options)
+{
+    struct jumps falls;
+    jumps_find(curve, DOWNWARDS, &falls);
+    struct judgement teeth;
+    bool has_teeth = judge_sawtooth(curve, &falls, options, &teeth);
+    if (has_teeth && teeth.verdict == GROWTH_LEAK)
+        return teeth;
+    struct judgement found = judge_rising(curve, options);
+    if (has_teeth) /* a leak must outlast the last tooth */
+        return found.verdict == GROWTH_LEAK && found.end - found.onset > teeth.more / 2 ? found
+                                                                                        : teeth;
+    if (found.verdict == GROWTH_LEAK || !falls.count)
+        return found;
+
+    /* Something given back once does not undo a leak that has since made up for it. */
+    jumps_keep(&falls, 0.2 * jumps_largest(&falls));
+    if (falls.count == 1) {
+        struct judgement between = judge_between(curve, &falls, DOWNWARDS, options);
+        double since = between.rate * (between.end - fmax(between.onset, falls.items[0].x));
+        if (between.verdict == GROWTH_LEAK && since > 2 * falls.items[0].size)
+            return between;
+    }
+    struct curve floor;
+    curve_without_bursts(curve, BURST_REACH, &floor);
+    if (floor.count == curve->count || floor.count < LEAST_LEAK_POINTS + curve->count / 5)
+        return found;
+    struct judgement under = judge_rising(&floor, options);
+    bool is_long = under.end - under.onset > 2.5 * BURST_REACH;
+    return under.verdict == GROWTH_LEAK && is_long ? under : found;
+}
+
+/* A backlog climbs like a leak, until it is worked off. */
+static bool was_given_back(const struct curve *curve, const struct judgement *found)
+{
+    double growth = judgement_growth(found);
+    double lowest = 0;
+    for (size_t i = 0; i + 2 < curve->count; i++)
+        if (curve->x[i] > found->onset && curve->x[i] < 0.9 * found->end)
+            lowest =
+                fmax(lowest, found->level - found->rate * (found->end - curve->x[i]) - curve->y[i]);
+    double shortfall = found->level - curve->y[curve->count - 1];
+    return shortfall > 0.75 * growth && shortfall > 2 * lowest;
+}
+
+static bool is_constant(const struct curve *curve)
+{
+    for (size_t i = 1; i < curve->count; i++)
+        if (curve->y[i] != curve->y[0])
+            return false;
+    return true;
+}
+
+static struct judgement judge_shapes(struct curve *raw, double base,
+                                     const struct judge_options *options)
+{
+    if (raw->count < (options->cut_short ? LEAST_POINTS - 1U : LEAST_POINTS))
+        return (struct judgement){.verdict = GROWTH_INCONCLUSIVE, .end = 1, .more = 4};
+    if (is_constant(raw))
+        return (struct judgement){.end = 1};
+    cut_exit(raw, base);
+    struct curve curve;
+    curve_without_spikes(raw, &curve);
+    double end = raw->x[raw->count - 1];
+    for (size_t i = 0; i < curve.count; i++)
+        curve.x[i] /= end;
+    struct judgement found = judge_curve(curve.count < LEAST_POINTS - 1 ? raw : &curve, options);
+    if (found.verdict != GROWTH_CLEAN && was_given_back(&curve, &found))
+        found = (struct judgement){.end = 1, .could_miss = fmax(0, curve.y[curve.count - 1])};
+    if (found.verdict == GROWTH_LEAK && raw->count < LEAST_LEAK_POINTS && !options->cut_short)
+        found.verdict = GROWTH_INCONCLUSIVE;
+    return found;
+}
 
 struct judgement judge_series(const struct point *points, size_t count,
                               struct judge_options options)
 {
-    struct curve raw, curve;
-    struct frame frame = curve_from_points(&raw, points, count, options.by_time, options.thinned);
-    if (raw.count < 5)
-        return (struct judgement){.verdict = GROWTH_INCONCLUSIVE, .more = 4 * frame.span + 1};
-    curve_without_spikes(&raw, &curve);
-    struct judgement found = judge_trend(&curve, &options);
-    found.rate /= frame.span;
-    found.low /= frame.span;
-    found.high /= frame.span;
-    found.could_miss /= frame.span;
-    found.more *= frame.span;
-    found.onset = frame.start + found.onset * frame.span;
-    found.end = frame.start + found.end * frame.span;
+    struct curve curve;
+    struct frame frame = curve_from_points(&curve, points, count, options.by_time, options.thinned);
+    struct judgement found = judge_shapes(&curve, frame.base, &options);
+    double span = frame.span > 0 ? frame.span * curve.x[curve.count - 1] : 1;
+    /* A leak of less than one step in the whole run may never have shown. */
+    found.could_miss = fmax(found.could_miss, options.step) / span;
+    found.rate /= span;
+    found.low = (found.verdict == GROWTH_LEAK ? fmax(0, found.low) : found.low) / span;
+    found.high /= span;
+    found.more *= span;
+    found.onset = frame.start + found.onset * span;
+    found.end = frame.start + (frame.span > 0 ? found.end * span : 0);
     found.level += frame.base;
     return found;
 }

@@ -3,14 +3,15 @@
 
 #include "analysis/curve.h"
 #include "analysis/judge.h"
+#include "analysis/jumps.h"
 
 /* Growth in many small pieces, after any warm-up, plateau or late onset. */
 struct judgement judge_trend(const struct curve *curve, const struct judge_options *options);
 
 /* Growth in a few sudden steps. False if the curve is no staircase. */
-bool judge_staircase(const struct curve *curve, const struct judge_options *options,
-                     struct judgement *judgement);
+bool judge_staircase(const struct curve *curve, const struct jumps *rises,
+                     const struct judge_options *options, struct judgement *judgement);
 
 /* The floor of a curve that climbs and drops again and again. False if it is no sawtooth. */
-bool judge_sawtooth(const struct curve *curve, const struct judge_options *options,
-                    struct judgement *judgement);
+bool judge_sawtooth(const struct curve *curve, const struct jumps *falls,
+                    const struct judge_options *options, struct judgement *judgement);
