@@ -6,6 +6,7 @@
 #include "workload/scan.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 static const struct operand absent = {.text = ""};
@@ -61,6 +62,18 @@ static bool refuse_unknown(struct checker *checker, const char *name)
     return suggestion.best && error_remedy(checker->error, "Did you mean '%s'?", suggestion.best);
 }
 
+static bool refuse_type(struct checker *checker, const struct symbol *symbol, uint32_t types)
+{
+    char needed[256] = "";
+    for (; types; types &= types - 1) {
+        size_t used = strlen(needed);
+        snprintf(needed + used, sizeof needed - used, "%s%s", used ? " or " : "",
+                 object_type_name((enum object_type)__builtin_ctz(types)));
+    }
+    return REFUSE(checker, "'%s' is of type %s, and %s is needed here", symbol->name,
+                  object_type_name(symbol->type), needed);
+}
+
 bool checker_object(struct checker *checker, const struct step *step,
                     const struct operand_spec *spec, const char *name, size_t *object)
 {
@@ -77,9 +90,7 @@ bool checker_object(struct checker *checker, const struct step *step,
         return REFUSE(checker, "'%s' belongs to the loop or block of line %d", name,
                       line_of(checker, *object));
     if (!(spec->types & (1U << symbol->type)))
-        return REFUSE(checker, "'%s' is of type %s, and %s is needed here", name,
-                      object_type_name(symbol->type),
-                      object_type_name((enum object_type)__builtin_ctz(spec->types)));
+        return refuse_type(checker, symbol, spec->types);
     if (spec->access != RELEASES)
         return true;
     if (lifetime->scope != checker->scope)
@@ -93,7 +104,8 @@ static struct step *add_step(struct plan *plan, const struct op *op,
                              const struct statement *statement)
 {
     struct step *step = &plan->steps[plan->step_count];
-    *step = (struct step){.op = op, .statement = statement, .index = plan->step_count++};
+    *step = (struct step){
+        .op = op, .statement = statement, .index = plan->step_count++, .api = op->api};
     for (size_t key = 0; key < KEY_TOTAL; key++)
         step->operand[key] = &absent;
     return step;
@@ -275,6 +287,7 @@ bool plan_build(struct plan *plan, const struct workload *workload, struct error
     for (size_t loop = 0; valid && loop < plan->loop_count; loop++)
         valid = check_section(&checker, SECTION_LOOP, loop, &plan->loops[loop]);
     valid = valid && check_section(&checker, SECTION_TEARDOWN, 0, &plan->teardown);
+    valid = valid && check_relations(plan, error);
     if (valid) {
         release_the_rest(&checker);
         mark_lasting_arguments(plan);

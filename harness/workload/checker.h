@@ -23,5 +23,8 @@ struct checker {
 bool checker_object(struct checker *checker, const struct step *step,
                     const struct operand_spec *spec, const char *name, size_t *object);
 
-bool checker_operand(struct checker *checker, const struct step *step,
-                     const struct operand_spec *spec, const char *text, struct operand *operand);
+bool checker_operand(struct checker *checker, struct step *step, const struct operand_spec *spec,
+                     const char *text, struct operand *operand);
+
+/* The rules between steps (relations.c), for a plan whose steps are each valid. Sets plan->api. */
+bool check_relations(struct plan *plan, struct error *error);

@@ -41,8 +41,8 @@ static bool load_file(struct workload *workload, const char *name, bool is_built
     char *bytes = is_builtin ? NULL : read_beside(workload->origin, name, &size, error);
     const struct embedded_file *builtin = builtin_find(name, "");
     if (!bytes && builtin) {
-        bytes = xstrdup(builtin->text);
         size = builtin->size;
+        bytes = memcpy(xcalloc(size + 1, 1), builtin->text, size);
     }
     if (!bytes)
         return is_builtin && error_set(error, STATUS_USAGE, "%s is not built in", name);

@@ -13,7 +13,7 @@
     X(QUEUE, "queue") X(EVENT, "event") X(CONTEXT, "context") X(GRAPH, "graph") \
     X(IMAGE, "image") X(SAMPLER, "sampler") X(PIPE, "pipe") X(SVM, "shared memory") \
     X(DEVICE, "device") X(MAPPING, "mapping") X(POOL, "memory pool") X(RANGE, "address range") \
-    X(PHYSICAL, "physical memory")
+    X(PHYSICAL, "physical memory") X(BINARY, "binary") X(DEVICE_QUEUE, "device queue")
 
 /* TARGET is the one operand that is written without its key. */
 #define OPERAND_KEYS(X) \
@@ -22,7 +22,7 @@
     X(COUNT, "count") X(WIDTH, "width") X(HEIGHT, "height") X(GLOBAL, "global") \
     X(LOCAL, "local") X(ARGS, "args") X(DATA, "data") X(VALUE, "value") X(EXPECT, "expect") \
     X(ZEROED, "zeroed") X(PINNED, "pinned") X(ASYNC, "async") X(ON, "on") X(AFTER, "after") \
-    X(EVENT, "event") X(FAILS, "fails")
+    X(EVENT, "event") X(FAILS, "fails") X(DEPTH, "depth")
 
 #define X(name, word) OBJECT_##name,
 enum object_type { OBJECT_TYPES(X) OBJECT_TYPE_TOTAL };
@@ -58,7 +58,7 @@ struct operand_spec {
     bool required;
     enum access access;  /* of objects */
     uint32_t types;      /* of objects: TYPE(A) | TYPE(B) */
-    const char *choices; /* "first|second"; the first is the default */
+    const char *choices; /* "first|second@api": the first is the default, the second one API's */
 };
 
 enum op_flag {
@@ -68,6 +68,7 @@ enum op_flag {
     OP_RANGED = 1 << 3,   /* covers `size` bytes from `offset` of its target, by default the rest */
     OP_BLOCK = 1 << 4,    /* ends in a colon, and the indented lines below belong to it */
     OP_RECORDS = 1 << 5,  /* a block whose operations are recorded and do not run yet */
+    OP_BORROWS = 1 << 6,  /* what it creates must be released before the objects that it uses */
 };
 
 enum { OP_MAX_OPERANDS = 12 };
@@ -92,6 +93,7 @@ struct op {
 #define REQUIRED(key, kind) {KEY_##key, OPERAND_##kind, true, USES, 0, NULL}
 #define OPTIONAL(key, kind) {KEY_##key, OPERAND_##kind, false, USES, 0, NULL}
 #define CHOICE(key, choices) {KEY_##key, OPERAND_CHOICE, false, USES, 0, choices}
+#define RANGE_OF_BYTES OPTIONAL(SIZE, NUMBER), OPTIONAL(OFFSET, NUMBER)
 #define IN_CONTEXT OPTIONAL_OBJECT(IN, USES, TYPE(CONTEXT))
 #define ON_QUEUE OPTIONAL_OBJECT(ON, USES, TYPE(QUEUE))
 #define ENQUEUED ON_QUEUE, {KEY_AFTER, OPERAND_OBJECTS, false, USES, TYPE(EVENT), NULL}, \

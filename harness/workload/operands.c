@@ -101,19 +101,30 @@ static bool resolve_list(struct checker *checker, const struct step *step,
     return resolved;
 }
 
-static bool resolve_choice(struct checker *checker, const char *choices, struct operand *operand)
+static bool resolve_choice(struct checker *checker, struct step *step, const char *choices,
+                           struct operand *operand)
 {
+    static const char *const apis[] = {"opencl", "cuda"};
+    char listed[256] = "";
     for (const char *choice = choices; *choice; operand->value.constant++) {
-        size_t length = strcspn(choice, "|");
-        if (strlen(operand->text) == length && !strncasecmp(choice, operand->text, length))
+        size_t length = strcspn(choice, "@|");
+        if (strlen(operand->text) == length && !strncasecmp(choice, operand->text, length)) {
+            for (size_t i = 0; choice[length] == '@' && i < COUNT_OF(apis); i++)
+                if (!strncmp(choice + length + 1, apis[i], strlen(apis[i])))
+                    step->api = apis[i];
             return true;
-        choice += length + (choice[length] == '|');
+        }
+        size_t used = strlen(listed);
+        snprintf(listed + used, sizeof listed - used, "%s%.*s", used ? ", " : "", (int)length,
+                 choice);
+        choice += strcspn(choice, "|");
+        choice += *choice == '|';
     }
-    return REFUSE(checker, "'%.40s' is not one of %s", operand->text, choices);
+    return REFUSE(checker, "'%.40s' is not one of %s", operand->text, listed);
 }
 
-bool checker_operand(struct checker *checker, const struct step *step,
-                     const struct operand_spec *spec, const char *text, struct operand *operand)
+bool checker_operand(struct checker *checker, struct step *step, const struct operand_spec *spec,
+                     const char *text, struct operand *operand)
 {
     operand->text = text;
     switch (spec->kind) {
@@ -131,7 +142,7 @@ bool checker_operand(struct checker *checker, const struct step *step,
                 return REFUSE(checker, "there is no parameter '%s'", text + 1);
             operand->text = named->value;
         }
-        return spec->kind == OPERAND_TEXT || resolve_choice(checker, spec->choices, operand);
+        return spec->kind == OPERAND_TEXT || resolve_choice(checker, step, spec->choices, operand);
     case OPERAND_FLAG:
         return true;
     default:

@@ -1,12 +1,15 @@
 /* The operations that every backend has. */
+#include "base/alloc.h"
 #include "kernels/builtin.h"
-#include "workload/plan.h"
+#include "workload/choices.h"
+
+#define REFUSE(...) error_set(error, STATUS_USAGE, __VA_ARGS__)
 
 static bool check_buffer(struct plan *plan, struct step *step, struct error *error)
 {
     (void)plan;
     return step_given(step, KEY_FAILS) || step_number(step, KEY_SIZE) > 0 ||
-           error_set(error, STATUS_USAGE, "a buffer's size must be at least 1");
+           REFUSE("a buffer's size must be at least 1");
 }
 
 static bool check_kernel(struct plan *plan, struct step *step, struct error *error)
@@ -23,41 +26,101 @@ static bool check_launch(struct plan *plan, struct step *step, struct error *err
     (void)plan;
     const struct operand *global = step->operand[KEY_GLOBAL];
     const struct operand *local = step->operand[KEY_LOCAL];
+    if (step_number(step, KEY_KIND) == LAUNCH_TASK &&
+        (global->count != 1 || global->items[0].value.constant != 1))
+        return REFUSE("a task has global=1");
     if (!local->given || step_given(step, KEY_FAILS))
         return true;
     if (local->count != global->count)
-        return error_set(error, STATUS_USAGE, "global and local differ in their dimensions");
+        return REFUSE("global and local differ in their dimensions");
     for (size_t i = 0; i < local->count; i++)
         if (global->items[i].value.constant % local->items[i].value.constant)
-            return error_set(error, STATUS_USAGE, "global is not a multiple of local");
+            return REFUSE("global is not a multiple of local");
+    return true;
+}
+
+bool check_whole_image(struct plan *plan, struct step *step, struct error *error)
+{
+    return step_type(plan, step, KEY_TARGET) != OBJECT_IMAGE ||
+           (!step_given(step, KEY_SIZE) && !step_given(step, KEY_OFFSET)) ||
+           REFUSE("an image is taken whole, without size= or offset=");
+}
+
+static bool check_transfer(struct plan *plan, struct step *step, struct error *error)
+{
+    enum object_type type = step_type(plan, step, KEY_TARGET);
+    bool rect = step_number(step, KEY_KIND) == TRANSFER_RECT;
+    uint64_t width = step_number(step, KEY_WIDTH);
+    if (rect != step_given(step, KEY_WIDTH) || (rect && type != OBJECT_BUFFER))
+        return REFUSE("kind=rect and width= go together, and are for buffers");
+    if (rect && (!width || step->bytes % width || step_number(step, KEY_OFFSET) % width))
+        return REFUSE("the size and offset of a rectangle must be whole rows of `width` bytes");
+    return check_whole_image(plan, step, error);
+}
+
+static bool same_shape(const struct step *one, const struct step *other)
+{
+    static const enum key keys[] = {KEY_WIDTH, KEY_HEIGHT, KEY_DEPTH, KEY_COUNT};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (step_number(one, keys[i]) != step_number(other, keys[i]))
+            return false;
     return true;
 }
 
 static bool check_copy(struct plan *plan, struct step *step, struct error *error)
 {
+    const struct symbol *from = step_symbol(plan, step, KEY_TARGET);
     const struct symbol *to = step_symbol(plan, step, KEY_TO);
+    if (!check_transfer(plan, step, error))
+        return false;
+    if (from->type != to->type && (from->type == OBJECT_SVM || to->type == OBJECT_SVM))
+        return REFUSE("shared memory is copied only to and from shared memory");
+    if (step_given(step, KEY_WIDTH) && to->type != OBJECT_BUFFER)
+        return REFUSE("a rectangle is copied only to a buffer");
     if (step_given(step, KEY_FAILS))
         return true;
-    if (to == step_symbol(plan, step, KEY_TARGET))
-        return error_set(error, STATUS_USAGE, "'%s' is copied onto itself", to->name);
-    return step->bytes <= to->size ||
-           error_set(error, STATUS_USAGE, "'%s' is too small for the copy", to->name);
+    if (to == from)
+        return REFUSE("'%s' is copied onto itself", to->name);
+    if (to->type == OBJECT_IMAGE &&
+        (step->bytes != to->size ||
+         (from->type == OBJECT_IMAGE &&
+          !same_shape(&plan->steps[from->creator], &plan->steps[to->creator]))))
+        return REFUSE("the copy must have the size and shape of the image '%s'", to->name);
+    return step->bytes <= to->size || REFUSE("'%s' is too small for the copy", to->name);
 }
 
 static bool check_fill(struct plan *plan, struct step *step, struct error *error)
 {
-    (void)plan;
-    return (step->bytes % 4 == 0 && step_number(step, KEY_OFFSET) % 4 == 0) ||
-           error_set(error, STATUS_USAGE, "the size and offset of a fill must be multiples of 4");
+    if (step->bytes % 4 || step_number(step, KEY_OFFSET) % 4)
+        return REFUSE("the size and offset of a fill must be multiples of 4");
+    return check_whole_image(plan, step, error);
 }
 
-#define RANGE OPTIONAL(SIZE, NUMBER), OPTIONAL(OFFSET, NUMBER)
-#define TRANSFER RANGE, OPTIONAL(PINNED, FLAG), OPTIONAL(ASYNC, FLAG), ENQUEUED
+static bool check_mark(struct plan *plan, struct step *step, struct error *error)
+{
+    (void)plan;
+    return step_number(step, KEY_KIND) != ORDER_LEGACY ||
+           (step_given(step, KEY_EVENT) && !step_given(step, KEY_AFTER)) ||
+           REFUSE("a legacy marker needs event=, and takes no after=");
+}
+
+static bool check_context(struct plan *plan, struct step *step, struct error *error)
+{
+    (void)plan;
+    return !step_given(step, KEY_OF) || step_number(step, KEY_KIND) != CONTEXT_FROM_TYPE ||
+           REFUSE("a context from a device type takes no of=");
+}
+
+#define MEMORY (TYPE(BUFFER) | TYPE(IMAGE) | TYPE(SVM))
+#define SHAPE CHOICE(KIND, "linear|rect@opencl"), OPTIONAL(WIDTH, NUMBER), RANGE_OF_BYTES
+#define TRANSFER SHAPE, OPTIONAL(PINNED, FLAG), OPTIONAL(ASYNC, FLAG), ENQUEUED
 
 const struct op core_ops[] = {
     {.name = "buffer",
      .help = "Allocates device memory.",
-     .operands = {CREATED(BUFFER), REQUIRED(SIZE, NUMBER), OPTIONAL(ZEROED, FLAG), IN_CONTEXT},
+     .operands = {CREATED(BUFFER), REQUIRED(SIZE, NUMBER), OPTIONAL(ZEROED, FLAG),
+                  CHOICE(KIND, "plain|properties@opencl|host_allocated@opencl|host_pointer@opencl"),
+                  IN_CONTEXT},
      .check = check_buffer},
     {.name = "kernel",
      .help = "Builds a kernel: a built-in one, or the function `entry` of a file.",
@@ -66,8 +129,13 @@ const struct op core_ops[] = {
      .check = check_kernel},
     {.name = "queue",
      .help = "Creates a command queue or stream.",
-     .operands = {CREATED(QUEUE), IN_CONTEXT}},
-    {.name = "context", .help = "Creates another context.", .operands = {CREATED(CONTEXT)}},
+     .operands = {CREATED(QUEUE), CHOICE(KIND, "plain|properties@opencl"),
+                  CHOICE(MODE, "in_order|out_of_order@opencl|profiling@opencl"), IN_CONTEXT}},
+    {.name = "context",
+     .help = "Creates another context.",
+     .operands = {CREATED(CONTEXT), CHOICE(KIND, "plain|type@opencl"),
+                  OPTIONAL_OBJECT(OF, USES, TYPE(DEVICE))},
+     .check = check_context},
     {.name = "release",
      .help = "Releases an object.",
      .operands = {REQUIRED_OBJECT(TARGET, RELEASES, ANY_TYPE)}},
@@ -79,34 +147,36 @@ const struct op core_ops[] = {
                   OPTIONAL(LOCAL, EXTENT),
                   {KEY_ARGS, OPERAND_ARGUMENTS, false, WRITES,
                    TYPE(BUFFER) | TYPE(IMAGE) | TYPE(SAMPLER) | TYPE(PIPE) | TYPE(SVM), NULL},
+                  CHOICE(KIND, "range|task@opencl"),
                   ENQUEUED},
      .check = check_launch},
     {.name = "write",
-     .help = "Copies a pattern from the host to a buffer.",
+     .help = "Copies a pattern from the host to device memory.",
      .flags = OP_ENQUEUES | OP_SENDS | OP_RANGED,
-     .operands = {REQUIRED_OBJECT(TARGET, WRITES, TYPE(BUFFER)), OPTIONAL(DATA, PATTERN),
-                  TRANSFER}},
+     .operands = {REQUIRED_OBJECT(TARGET, WRITES, MEMORY), OPTIONAL(DATA, PATTERN), TRANSFER},
+     .check = check_transfer},
     {.name = "read",
-     .help = "Copies a buffer to the host, and verifies it.",
+     .help = "Copies device memory to the host, and verifies it.",
      .flags = OP_ENQUEUES | OP_RECEIVES | OP_RANGED,
-     .operands = {REQUIRED_OBJECT(TARGET, USES, TYPE(BUFFER)), OPTIONAL(EXPECT, PATTERN),
-                  TRANSFER}},
+     .operands = {REQUIRED_OBJECT(TARGET, USES, MEMORY), OPTIONAL(EXPECT, PATTERN), TRANSFER},
+     .check = check_transfer},
     {.name = "copy",
-     .help = "Copies a buffer to the start of another.",
+     .help = "Copies one memory object to the start of another.",
      .flags = OP_ENQUEUES | OP_RANGED,
-     .operands = {REQUIRED_OBJECT(TARGET, USES, TYPE(BUFFER)),
-                  REQUIRED_OBJECT(TO, WRITES, TYPE(BUFFER)), RANGE, ENQUEUED},
+     .operands = {REQUIRED_OBJECT(TARGET, USES, MEMORY), REQUIRED_OBJECT(TO, WRITES, MEMORY), SHAPE,
+                  ENQUEUED},
      .check = check_copy},
     {.name = "fill",
-     .help = "Sets every 32-bit word of a buffer.",
+     .help = "Sets every 32-bit word of a memory object.",
      .flags = OP_ENQUEUES | OP_RANGED,
-     .operands = {REQUIRED_OBJECT(TARGET, WRITES, TYPE(BUFFER)), OPTIONAL(VALUE, VALUE), RANGE,
+     .operands = {REQUIRED_OBJECT(TARGET, WRITES, MEMORY), OPTIONAL(VALUE, VALUE), RANGE_OF_BYTES,
                   ENQUEUED},
      .check = check_fill},
     {.name = "mark",
      .help = "Puts a marker into a queue, to give an event or to wait for some.",
      .flags = OP_ENQUEUES,
-     .operands = {ENQUEUED}},
+     .operands = {CHOICE(KIND, "plain|legacy@opencl"), ENQUEUED},
+     .check = check_mark},
     {.name = "wait",
      .help = "Waits on the host for an event.",
      .operands = {REQUIRED_OBJECT(TARGET, USES, TYPE(EVENT))}},

@@ -37,6 +37,7 @@ struct step {
     size_t index;                      /* in the plan */
     size_t span;                       /* how many of the following steps are inside this block */
     uint64_t bytes;                    /* what it covers, sends or receives */
+    const char *api;                   /* the only backend that can run it, or NULL */
     bool repeated;                     /* inside a block, so it may run more than once a round */
     const struct operand *operand[KEY_TOTAL]; /* never NULL */
 };
@@ -62,6 +63,7 @@ struct plan {
     size_t loop_count;
     struct symbol *symbols;
     size_t symbol_count;
+    const char *api;   /* the only backend that can run every step, or NULL */
     bool loop_creates; /* a loop creates objects */
     bool leaks;        /* some symbol is leaked */
 };
@@ -99,4 +101,17 @@ static inline struct symbol *step_symbol(const struct plan *plan, const struct s
                                          enum key key)
 {
     return &plan->symbols[step->operand[key]->object];
+}
+
+static inline enum object_type step_type(const struct plan *plan, const struct step *step,
+                                         enum key key)
+{
+    return step_symbol(plan, step, key)->type;
+}
+
+/* The step that created an operand. */
+static inline const struct step *step_creator(const struct plan *plan, const struct step *step,
+                                              enum key key)
+{
+    return &plan->steps[step_symbol(plan, step, key)->creator];
 }
