@@ -32,6 +32,7 @@ struct lane {
     bool (*run_block)(struct lane *lane, const struct step *block);
 };
 
+struct dialect;
 struct emitter;
 
 struct backend_op {
@@ -77,6 +78,7 @@ struct backend {
     bool (*pin)(struct lane *lane, size_t size, struct object *memory);
     bool (*unpin)(struct lane *lane, struct object *memory);
     const struct backend_replay *replay; /* may be NULL */
+    const struct dialect *dialect;       /* for emitted C (emit.h); may be NULL */
 
     const struct backend_op *const *families; /* NULL-terminated */
     const struct backend_op *fallback;        /* for operations that no family has; may be NULL */

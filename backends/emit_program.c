@@ -1,0 +1,271 @@
+/* The outline of an emitted program, which follows that of the executor. */
+#include "backends/emitter.h"
+
+#include "base/json.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static void emit_plain_loop(struct emitter *emitter, struct span span)
+{
+    emit_open(emitter, "for (iteration = 1; iteration <= iterations; iteration++)");
+    steps_emit(emitter, span);
+    if (span_leaves_work(emit_plan(emitter), span))
+        emitter->dialect->drain(emitter);
+    steps_emit_late_checks(emitter, span);
+    symptom_after_batch(emitter, "iteration");
+    emit_close(emitter);
+}
+
+static void emit_batched_loop(struct emitter *emitter, struct span span)
+{
+    static const char each[] = "for (iteration = first; iteration <= last; iteration++)";
+    emit_once(emitter, EMIT_DEFINES, "#define DEPTH %" PRIu64 " /* iterations in flight */",
+              emitter->spec->depth);
+    emit_open(emitter, "for (unsigned long long first = 1; first <= iterations; first += DEPTH)");
+    emit_line(emitter, "unsigned long long last = iterations - first < DEPTH ? iterations : "
+                       "first + DEPTH - 1;");
+    emit_blank(emitter);
+    emit_open(emitter, "%s", each);
+    steps_emit(emitter, span);
+    emit_close(emitter);
+    emit_line(emitter, "iteration = last;");
+    emitter->dialect->drain(emitter);
+    if (steps_have_late_checks(emitter, span)) {
+        emit_open(emitter, "%s", each);
+        steps_emit_late_checks(emitter, span);
+        emit_close(emitter);
+    }
+    symptom_after_batch(emitter, "last");
+    emit_close(emitter);
+}
+
+static void emit_loop(struct emitter *emitter, struct span span)
+{
+    emit_blank(emitter);
+    symptom_enter_loop(emitter);
+    if (emitter->spec->depth > 1)
+        emit_batched_loop(emitter, span);
+    else
+        emit_plain_loop(emitter, span);
+    emit_blank(emitter);
+    emitter->dialect->drain(emitter);
+}
+
+static void emit_thread_start(struct emitter *emitter, const char *thread, const char *function,
+                              const char *argument)
+{
+    emit_line(emitter, "if (pthread_create(&%s, NULL, %s, %s) != 0)", thread, function, argument);
+    emit_line(emitter, "    exit(%d);", PROGRAM_CANNOT_TELL);
+}
+
+/* Set-up, the first loop and teardown. The other loops have threads of their own. */
+static void emit_workload(struct emitter *emitter)
+{
+    const struct plan *plan = emit_plan(emitter);
+    if (plan->loop_count > 1) {
+        emit_line(emitter, "static __thread struct objects objects;");
+        emit_line(emitter, "struct objects *shared = &objects;");
+        emit_line(emitter, "pthread_t loops[%zu];", plan->loop_count - 1);
+    }
+    emitter->dialect->open_lane(emitter);
+    steps_allocate(emitter, plan->setup);
+    steps_allocate(emitter, plan->loops[0]);
+    steps_allocate(emitter, plan->teardown);
+    steps_emit(emitter, plan->setup);
+    emitter->dialect->drain(emitter);
+    for (size_t i = 1; i < plan->loop_count; i++)
+        emit_thread_start(emitter, emit_format(emitter, "loops[%zu]", i - 1),
+                          emit_format(emitter, "run_loop%zu", i + 1), "shared");
+    emit_loop(emitter, plan->loops[0]);
+    for (size_t i = 1; i < plan->loop_count; i++)
+        emit_line(emitter, "pthread_join(loops[%zu], NULL);", i - 1);
+    if (plan->teardown.count && plan->steps[plan->teardown.first].statement)
+        emit_line(emitter, "iteration = iterations;");
+    steps_emit(emitter, plan->teardown);
+    steps_release(emitter, plan->setup);
+    steps_release(emitter, plan->loops[0]);
+    steps_release(emitter, plan->teardown);
+    emitter->dialect->close_lane(emitter);
+}
+
+static void emit_other_loop(struct emitter *emitter, size_t loop)
+{
+    struct span span = emit_plan(emitter)->loops[loop];
+    struct function function;
+    function_begin(emitter, &function);
+    emit_line(emitter, "struct objects *shared = argument;");
+    emit_blank(emitter);
+    emitter->dialect->open_lane(emitter);
+    steps_allocate(emitter, span);
+    emit_loop(emitter, span);
+    steps_release(emitter, span);
+    emitter->dialect->close_lane(emitter);
+    emit_line(emitter, "return shared;");
+    function_end(emitter,
+                 emit_format(emitter, "static void *run_loop%zu(void *argument)", loop + 1));
+}
+
+static void emit_threads(struct emitter *emitter)
+{
+    emit_once(emitter, EMIT_DEFINES, "#define THREADS %" PRIu64, emitter->spec->threads);
+    emit_line(emitter, "pthread_t threads[THREADS];");
+    emit_open(emitter, "for (int i = 0; i < THREADS; i++)");
+    emit_thread_start(emitter, "threads[i]", "run_thread", "NULL");
+    emit_close(emitter);
+    emit_line(emitter, "for (int i = 0; i < THREADS; i++)");
+    emit_line(emitter, "    pthread_join(threads[i], NULL);");
+}
+
+static void emit_forking_main(struct emitter *emitter)
+{
+    struct function function;
+    function_begin(emitter, &function);
+    emit_include(emitter, "sys/wait.h");
+    emit_include(emitter, "unistd.h");
+    emit_local(emitter, "int", "ended");
+    emit_local(emitter, "int", "result");
+    emit_line(emitter, "for (int i = 0; i < %" PRIu64 "; i++)", emitter->spec->procs);
+    emit_line(emitter, "    if (fork() == 0)");
+    emit_line(emitter, "        return run_process(argc, argv);");
+    emit_open(emitter, "while (wait(&ended) > 0)");
+    emit_line(emitter, "if (ended != 0 && result != %d)", PROGRAM_SAW_FAULT);
+    emit_line(emitter, "    result = WIFEXITED(ended) ? WEXITSTATUS(ended) : %s;",
+              symptom_status(emitter, SYMPTOM_CRASH));
+    emit_close(emitter);
+    emit_line(emitter, "return result;");
+    function_end(emitter, "int main(int argc, char **argv)");
+}
+
+static void emit_process(struct emitter *emitter)
+{
+    const struct program_spec *spec = emitter->spec;
+    struct function function;
+    function_begin(emitter, &function);
+    emit_line(emitter, "setvbuf(stdout, NULL, _IOLBF, 0);");
+    emit_line(emitter, "if (argc > 1 && !(iterations = strtoull(argv[1], NULL, 10)))");
+    emit_line(emitter, "    return %d;", PROGRAM_CANNOT_TELL);
+    symptom_start(emitter);
+    const char *name = emit_string(emitter, json_get_text(spec->device, "name"));
+    emitter->dialect->open(emitter, spec->device,
+                           emit_format(emitter, "argc > 2 ? argv[2] : %s", name));
+    if (spec->threads > 1)
+        emit_threads(emitter);
+    else
+        emit_workload(emitter);
+    emitter->dialect->close(emitter);
+    symptom_finish(emitter);
+    function_end(emitter, spec->procs > 1 ? "static int run_process(int argc, char **argv)"
+                                          : "int main(int argc, char **argv)");
+}
+
+/* Callers come first, so that objects have their types before other loops use them. */
+static void emit_functions(struct emitter *emitter)
+{
+    const struct program_spec *spec = emitter->spec;
+    if (spec->procs > 1)
+        emit_forking_main(emitter);
+    emit_process(emitter);
+    if (spec->threads > 1) {
+        struct function function;
+        function_begin(emitter, &function);
+        emit_workload(emitter);
+        emit_line(emitter, "return unused;");
+        function_end(emitter, "static void *run_thread(void *unused)");
+    }
+    for (size_t loop = 1; loop < spec->plan->loop_count; loop++)
+        emit_other_loop(emitter, loop);
+    if (spec->plan->loop_count > 1) {
+        const char *members = variables_declare(emitter, &emitter->shared, "");
+        emit_once(emitter, EMIT_HELPERS, "struct objects {\n%s};",
+                  *members ? members : "    int none;\n");
+    }
+}
+
+static void write_part(FILE *out, const struct words *part, const char *before)
+{
+    for (size_t i = 0; i < part->count; i++)
+        fprintf(out, "%s%s\n", before, part->items[i]);
+}
+
+static void write_program(struct emitter *emitter, FILE *out, const char *check)
+{
+    const struct program_spec *spec = emitter->spec;
+    fprintf(out,
+            "/* %s\n"
+            " * Usage: ./repro [ITERATIONS [DEVICE]]. Exits with 0 if all is well, 2 if it cannot "
+            "tell. */\n#define _GNU_SOURCE 1\n",
+            emit_comment_text(emitter, spec->title));
+    write_part(out, &emitter->parts[EMIT_DEFINES], "");
+    write_part(out, &emitter->parts[EMIT_INCLUDES], "");
+    fputs("\n#define CHECK(call) check(call, #call)\n", out);
+    fprintf(out, "static unsigned long long iterations = %s%s iteration;\n",
+            emit_number(emitter, spec->iterations),
+            emitter_lanes(emitter) > 1 ? ";\nstatic __thread unsigned long long" : ",");
+    write_part(out, &emitter->parts[EMIT_DECLARATIONS], "");
+    fprintf(out, "\n%s\n", check);
+    write_part(out, &emitter->parts[EMIT_HELPERS], "\n");
+    if (emitter->start.count) {
+        fputs("\n__attribute__((constructor)) static void prepare(void)\n{\n", out);
+        write_part(out, &emitter->start, "    ");
+        fputs("}\n", out);
+    }
+    for (size_t i = emitter->functions.count; i-- > 0;)
+        fprintf(out, "\n%s\n", emitter->functions.items[i]);
+}
+
+static bool can_emit(const struct program_spec *spec, struct error *error)
+{
+    const struct backend *backend = spec->backend;
+    if (!backend->dialect)
+        return error_set(error, STATUS_USAGE, "the %s backend makes no calls to write as C",
+                         backend->name);
+    for (size_t i = 0; i < spec->plan->step_count; i++) {
+        const struct op *op = spec->plan->steps[i].op;
+        const struct backend_op *known = backend_op(backend, op);
+        if (op != op_find("repeat") && (!known || !known->emit))
+            return error_set(error, STATUS_ERROR, "the %s backend cannot write '%s' as C",
+                             backend->name, op->name);
+    }
+    return true;
+}
+
+char *emit_program(const struct program_spec *spec, struct error *error)
+{
+    if (!can_emit(spec, error))
+        return NULL;
+    struct emitter emitter = {
+        .spec = spec,
+        .dialect = spec->backend->dialect,
+        .symbol_names = xcalloc(spec->plan->symbol_count + 1, sizeof(const char *)),
+        .staging_names = xcalloc(spec->plan->step_count + 1, sizeof(const char *)),
+    };
+    if (emitter_lanes(&emitter) > 1)
+        emit_include(&emitter, "pthread.h");
+    emit_include(&emitter, "stdio.h");
+    emit_include(&emitter, "stdlib.h");
+    emit_include(&emitter, "string.h");
+    const char *check = symptom_declare(&emitter);
+    emit_functions(&emitter);
+    emitter.dialect->prologue(&emitter);
+
+    char *text;
+    size_t size;
+    FILE *out = xmemstream(&text, &size);
+    write_program(&emitter, out, check);
+    fclose(out);
+    emitter_free(&emitter);
+    return text;
+}
+
+char *emit_makefile(const struct program_spec *spec)
+{
+    const struct dialect *dialect = spec->backend->dialect;
+    return xasprintf("# Needs a C99 compiler and %s.\n"
+                     "CFLAGS ?= -O2 -g\n\n"
+                     "repro: repro.c\n"
+                     "\t$(CC) -std=c99 -Wall -Wextra -pthread $(CPPFLAGS) $(CFLAGS) -o $@ repro.c "
+                     "$(LDFLAGS) %s%s\n\n"
+                     "clean:\n\trm -f repro\n\n.PHONY: clean\n",
+                     dialect->needs, dialect->libraries, spec->symptom.monitor ? " -ldl" : "");
+}

@@ -1,0 +1,196 @@
+/* How an emitted program tells whether its fault is there. */
+#include "backends/emitter.h"
+
+#include <inttypes.h>
+
+static const struct symptom *symptom_of(const struct emitter *emitter)
+{
+    return &emitter->spec->symptom;
+}
+
+static bool is_measured(const struct emitter *emitter)
+{
+    enum symptom_kind kind = symptom_of(emitter)->kind;
+    return kind == SYMPTOM_LEAK || kind == SYMPTOM_SLOWDOWN;
+}
+
+static bool has_watchdog(const struct emitter *emitter)
+{
+    const struct symptom *symptom = symptom_of(emitter);
+    return symptom->kind == SYMPTOM_HANG || symptom->kind == SYMPTOM_DRIVER_EXIT ||
+           (symptom->process && symptom->patience > 0);
+}
+
+const char *symptom_status(struct emitter *emitter, enum symptom_kind kind)
+{
+    enum symptom_kind wanted = symptom_of(emitter)->kind;
+    if (wanted == SYMPTOM_DRIVER_EXIT)
+        return "judge_driver()";
+    bool is_fault = wanted == kind || wanted == SYMPTOM_ANY;
+    return emit_format(emitter, "%d", is_fault ? PROGRAM_SAW_FAULT : PROGRAM_CANNOT_TELL);
+}
+
+static void declare_watchdog(struct emitter *emitter)
+{
+    emit_include(emitter, "signal.h");
+    emit_include(emitter, "unistd.h");
+    emit_once(emitter, EMIT_DEFINES, "#define PATIENCE %.0f /* seconds */",
+              symptom_of(emitter)->patience + 0.499);
+    emit_once(
+        emitter, EMIT_HELPERS,
+        "static void give_up(int number)\n{\n"
+        "    (void)number;\n"
+        "    dprintf(1, \"iteration %%llu: no progress for %%d s\\n\", iteration, PATIENCE);\n"
+        "    _Exit(%s);\n}",
+        symptom_status(emitter, SYMPTOM_HANG));
+}
+
+static void declare_sampling(struct emitter *emitter)
+{
+    bool threaded = emitter_lanes(emitter) > 1;
+    const char *label = measure_declare(emitter);
+    const char *judge = symptom_of(emitter)->kind == SYMPTOM_LEAK
+                            ? "    if (2 * done <= iterations) /* the first half is warm-up */\n"
+                              "        base = now, base_iteration = done;\n"
+                              "    else\n"
+                              "        growth = (now - base) / (double)(done - base_iteration);\n"
+                            : "    double pace = (now - base) / (double)(done - base_iteration);\n"
+                              "    static double quickest;\n"
+                              "    if (base_iteration && (!quickest || pace < quickest))\n"
+                              "        quickest = pace;\n"
+                              "    growth = quickest ? pace / quickest : 1;\n"
+                              "    base = now, base_iteration = done;\n";
+    emit_once(emitter, EMIT_DECLARATIONS, "static double growth;");
+    if (threaded)
+        emit_once(emitter, EMIT_DECLARATIONS, "static pthread_barrier_t barrier;");
+    emit_once(emitter, EMIT_HELPERS,
+              "static void sample(unsigned long long done)\n{\n"
+              "    static unsigned long long base_iteration;\n"
+              "    static double base;\n"
+              "    double now = measure();\n\n"
+              "    printf(\"iteration %%llu: %s %%.0f\\n\", done, now);\n%s}",
+              label, judge);
+}
+
+static void declare_driver_exit(struct emitter *emitter)
+{
+    emit_once(emitter, EMIT_DECLARATIONS, "static int judge_driver(void);");
+    emit_once(emitter, EMIT_HELPERS, "%s", measure_driver(emitter, "rss"));
+    emit_once(emitter, EMIT_HELPERS,
+              "static int judge_driver(void)\n{\n"
+              "    sleep(1); /* it may still be dying */\n"
+              "    if (ask_driver() >= 0)\n        return %d;\n"
+              "    dprintf(1, \"the driver's process has died\\n\");\n"
+              "    return %d;\n}",
+              PROGRAM_CANNOT_TELL, PROGRAM_SAW_FAULT);
+}
+
+static bool watches_for_exit(const struct emitter *emitter)
+{
+    return symptom_of(emitter)->kind == SYMPTOM_CRASH && symptom_of(emitter)->error;
+}
+
+const char *symptom_declare(struct emitter *emitter)
+{
+    const struct symptom *symptom = symptom_of(emitter);
+    if (symptom->kind == SYMPTOM_DRIVER_EXIT)
+        declare_driver_exit(emitter);
+    if (has_watchdog(emitter))
+        declare_watchdog(emitter);
+    if (is_measured(emitter))
+        declare_sampling(emitter);
+    if (watches_for_exit(emitter))
+        emit_once(emitter, EMIT_HELPERS,
+                  "static void notice_exit(void)\n{\n"
+                  "    if (iteration > 0 && iteration <= iterations) {\n"
+                  "        printf(\"iteration %%llu: the driver called exit\\n\", iteration);\n"
+                  "        _Exit(%d);\n    }\n}",
+                  PROGRAM_SAW_FAULT);
+
+    const char *status = symptom_status(emitter, SYMPTOM_ERROR);
+    const char *error = symptom->kind == SYMPTOM_ERROR && symptom->error
+                            ? emitter->dialect->error_constant(emitter, symptom->error)
+                            : NULL;
+    if (error)
+        status = emit_format(emitter, "status == %s ? %d : %d", error, PROGRAM_SAW_FAULT,
+                             PROGRAM_CANNOT_TELL);
+    return emit_format(
+        emitter,
+        "static void check(%s status, const char *call)\n{\n"
+        "    if (status != 0) {\n"
+        "        printf(\"iteration %%llu: %%s returned %%d\\n\", iteration, call, (int)status);\n"
+        "        _Exit(%s);\n    }\n}",
+        emitter->dialect->status_type, status);
+}
+
+void symptom_start(struct emitter *emitter)
+{
+    if (is_measured(emitter)) {
+        emit_line(emitter, "if (iterations < %" PRIu64 ") /* too few to measure */",
+                  10 * emitter->spec->depth);
+        emit_line(emitter, "    return %d;", PROGRAM_CANNOT_TELL);
+    }
+    if (is_measured(emitter) && emitter_lanes(emitter) > 1)
+        emit_line(emitter, "pthread_barrier_init(&barrier, NULL, %" PRIu64 ");",
+                  emitter_lanes(emitter));
+    if (symptom_of(emitter)->kind == SYMPTOM_DRIVER_EXIT) {
+        emit_open(emitter, "if (ask_driver() < 0)");
+        emit_line(emitter, "puts(\"the driver's process is not running\");");
+        emit_line(emitter, "return %d;", PROGRAM_CANNOT_TELL);
+        emit_close(emitter);
+    }
+    if (watches_for_exit(emitter))
+        emit_line(emitter, "atexit(notice_exit);");
+    if (has_watchdog(emitter)) {
+        emit_line(emitter, "signal(SIGALRM, give_up);");
+        emit_line(emitter, "alarm(60 + PATIENCE); /* building kernels takes time */");
+    }
+}
+
+void symptom_enter_loop(struct emitter *emitter)
+{
+    if (has_watchdog(emitter))
+        emit_line(emitter, "alarm(10 + PATIENCE); /* so may their first launch */");
+}
+
+void symptom_after_batch(struct emitter *emitter, const char *done)
+{
+    if (has_watchdog(emitter))
+        emit_line(emitter, "alarm(PATIENCE);");
+    if (!is_measured(emitter))
+        return;
+    const char *is_due =
+        emit_format(emitter, "if (%s * 10 / iterations > (%s - 1) * 10 / iterations)", done,
+                    emitter->spec->depth > 1 ? "first" : "iteration");
+    if (emitter_lanes(emitter) == 1) {
+        emit_line(emitter, "%s", is_due);
+        emit_line(emitter, "    sample(%s);", done);
+        return;
+    }
+    emit_open(emitter, "%s", is_due);
+    emit_line(emitter, "if (pthread_barrier_wait(&barrier) != 0) /* one of the threads */");
+    emit_line(emitter, "    sample(%s);", done);
+    emit_line(emitter, "pthread_barrier_wait(&barrier);");
+    emit_close(emitter);
+}
+
+void symptom_finish(struct emitter *emitter)
+{
+    const struct symptom *symptom = symptom_of(emitter);
+    if (symptom->kind == SYMPTOM_DRIVER_EXIT) {
+        emit_line(emitter, "if (judge_driver() == %d)", PROGRAM_SAW_FAULT);
+        emit_line(emitter, "    return %d;", PROGRAM_SAW_FAULT);
+    }
+    if (!is_measured(emitter)) {
+        emit_line(emitter, "printf(\"no fault in %%llu iterations\\n\", iterations);");
+        emit_line(emitter, "return 0;");
+        return;
+    }
+    const char *unit = symptom->kind == SYMPTOM_SLOWDOWN  ? "times as slow as at best"
+                       : metric_is_bytes(symptom->metric) ? "bytes an iteration"
+                                                          : "an iteration";
+    emit_line(emitter,
+              "printf(\"growth: %%.6g %s: %%s\\n\", growth, growth > %g ? \"FAULT\" : \"ok\");",
+              unit, symptom->limit);
+    emit_line(emitter, "return growth > %g;", symptom->limit);
+}
