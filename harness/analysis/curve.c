@@ -69,6 +69,9 @@ struct frame curve_from_points(struct curve *curve, const struct point *points, 
         if (!curve->count || x > curve->x[curve->count - 1])
             curve_add(curve, x, low.y - frame.base);
     }
+    /* Whether the last point gives everything back matters, however many came before. */
+    if (width > 0 && curve->x[curve->count - 1] < 1)
+        curve_add(curve, 1, fmin(pairs[count - 1].y - frame.base, curve->y[curve->count - 1]));
     free(pairs);
     free(scratch);
     return frame;
@@ -103,6 +106,18 @@ void curve_blocks(const struct curve *curve, double from, size_t blocks, struct 
         if (at > first)
             curve_add(means, x / size, curve->y[first] + y / size);
     }
+}
+
+struct swings curve_swings(const struct curve *curve, double from, double to)
+{
+    struct curve blocks;
+    curve_blocks(curve, from, 2 + (size_t)(36 * fmax(0, 1 - from)), &blocks);
+    struct swings swings = {-INFINITY, 0};
+    for (size_t i = 0; i < blocks.count && blocks.x[i] <= to; i++) {
+        swings.peak = fmax(swings.peak, blocks.y[i]);
+        swings.deepest_fall = fmax(swings.deepest_fall, swings.peak - blocks.y[i]);
+    }
+    return swings;
 }
 
 double curve_noise(const struct curve *curve)

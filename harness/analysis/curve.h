@@ -35,6 +35,12 @@ size_t curve_index(const struct curve *curve, double x);
 /* The means of at most `blocks` equally wide stretches from `from` to the end. */
 void curve_blocks(const struct curve *curve, double from, size_t blocks, struct curve *means);
 
+struct swings {
+    double peak, deepest_fall; /* of means over a few percent of the curve */
+};
+
+struct swings curve_swings(const struct curve *curve, double from, double to);
+
 /* The standard deviation of single points around their neighbours. */
 double curve_noise(const struct curve *curve);
 

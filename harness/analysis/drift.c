@@ -125,6 +125,11 @@ struct bend bend_since(const struct curve *curve, double from)
     double lengths = 1 / (bend.x - points.x[0]) + 1 / (points.x[points.count - 1] - bend.x);
     double freedom = (double)left_over.count;
     double error = sqrt(left_over.variance * lengths * (freedom - 1) / (freedom - 2));
+    /* A short arm rests on few points, whose own noise the long blocks have averaged away. */
+    double shorter = fmin(bend.x - points.x[0], points.x[points.count - 1] - bend.x);
+    double on_arm = fmax(1, (double)points.count * shorter / left_over.span);
+    error =
+        fmax(error, sqrt(fit.squares / (double)(points.count - 4) * fmin(1, 6 / on_arm)) / shorter);
     bend.strength = fit.v == 0 ? 0 : fabs(fit.v) / fmax(error, fabs(fit.v) * 1e-6);
     return bend;
 }

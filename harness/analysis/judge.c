@@ -58,29 +58,64 @@ static struct judgement graver(struct judgement first, struct judgement second)
     return found;
 }
 
-static struct judgement judge_rising(const struct curve *curve, const struct judge_options *options)
+static bool is_sharp_leak(const struct judgement *found, double share)
+{
+    return found->verdict == GROWTH_LEAK && found->high - found->low < share * found->rate;
+}
+
+static struct judgement judge_climb(const struct curve *curve, const struct judge_options *options)
 {
     struct jumps rises;
     jumps_find(curve, UPWARDS, &rises);
     struct judgement stairs;
-    if (judge_staircase(curve, &rises, options, &stairs)) {
+    enum staircase staircase = judge_staircase(curve, &rises, options, &stairs);
+    if (staircase == REGULAR_STAIRS)
+        return stairs;
+    struct judgement whole = judge_trend(curve, options);
+    if (is_sharp_leak(&whole, staircase == NO_STAIRS ? 0.2 : 0.8))
+        return whole;
+    if (staircase == IRREGULAR_STAIRS) {
         if (stairs.verdict == GROWTH_LEAK)
             return stairs;
         struct judgement between = judge_between(curve, &rises, UPWARDS, options);
         /* What is left of steps that were measured in noise is no growth. */
-        if (rises.count > FEW_JUMPS && judgement_growth(&between) < 2 * jumps_largest(&rises))
+        if (rises.count > FEW_JUMPS && judgement_growth(&between) < 2 * jumps_largest(&rises) &&
+            !is_sharp_leak(&between, 0.3))
             between.verdict = GROWTH_CLEAN;
         return graver(between, stairs);
     }
-    struct judgement whole = judge_trend(curve, options);
-    if (whole.verdict == GROWTH_LEAK && whole.high - whole.low < 0.2 * whole.rate)
-        return whole;
     jumps_keep(&rises, 0.2 * jumps_largest(&rises));
     if (!rises.count || rises.count > FEW_JUMPS)
         return whole;
     struct judgement between = judge_between(curve, &rises, UPWARDS, options);
     bool is_sharper = between.high - between.low < 0.5 * (whole.high - whole.low);
     return between.verdict == GROWTH_LEAK && is_sharper ? between : graver(whole, between);
+}
+
+/* Growth that is not far beyond the curve's own falls may be one more swing. */
+static struct judgement judge_rising(const struct curve *curve, const struct judge_options *options)
+{
+    struct judgement found = judge_climb(curve, options);
+    double fall = curve_swings(curve, fmax(found.onset, 0.1), 1).deepest_fall;
+    if (found.verdict == GROWTH_LEAK && judgement_growth(&found) < 3 * fall)
+        found.verdict = GROWTH_INCONCLUSIVE;
+    return found;
+}
+
+static struct judgement judge_under_bursts(const struct curve *curve,
+                                           const struct judge_options *options)
+{
+    struct curve floor;
+    curve_without_bursts(curve, BURST_REACH, &floor);
+    if (floor.count == curve->count || floor.count < LEAST_LEAK_POINTS + curve->count / 5)
+        return (struct judgement){0};
+    /* A burst that the end cut short had no time to be given back. */
+    struct jumps rises;
+    jumps_find(&floor, UPWARDS, &rises);
+    jumps_keep(&rises, 0.3 * jumps_largest(&rises));
+    if (rises.count && rises.count <= 2 && rises.items[0].x > 1 - BURST_REACH)
+        floor.count = rises.items[0].at;
+    return judge_rising(&floor, options);
 }
 
 static struct judgement judge_curve(const struct curve *curve, const struct judge_options *options)
@@ -95,24 +130,21 @@ static struct judgement judge_curve(const struct curve *curve, const struct judg
     if (has_teeth) /* a leak must outlast the last tooth */
         return found.verdict == GROWTH_LEAK && found.end - found.onset > teeth.more / 2 ? found
                                                                                         : teeth;
-    if (found.verdict == GROWTH_LEAK || !falls.count)
+    if (is_sharp_leak(&found, 0.3))
         return found;
 
     /* Something given back once does not undo a leak that has since made up for it. */
     jumps_keep(&falls, 0.2 * jumps_largest(&falls));
-    if (falls.count == 1) {
+    if (falls.count == 1 && found.verdict != GROWTH_LEAK) {
         struct judgement between = judge_between(curve, &falls, DOWNWARDS, options);
         double since = between.rate * (between.end - fmax(between.onset, falls.items[0].x));
         if (between.verdict == GROWTH_LEAK && since > 2 * falls.items[0].size)
             return between;
     }
-    struct curve floor;
-    curve_without_bursts(curve, BURST_REACH, &floor);
-    if (floor.count == curve->count || floor.count < LEAST_LEAK_POINTS + curve->count / 5)
-        return found;
-    struct judgement under = judge_rising(&floor, options);
-    bool is_long = under.end - under.onset > 2.5 * BURST_REACH;
-    return under.verdict == GROWTH_LEAK && is_long ? under : found;
+    struct judgement under = judge_under_bursts(curve, options);
+    double widest = found.verdict == GROWTH_LEAK ? 0.3 : 1.2;
+    return is_sharp_leak(&under, widest) && under.end - under.onset > 2.5 * BURST_REACH ? under
+                                                                                        : found;
 }
 
 /* A backlog climbs like a leak, until it is worked off. */

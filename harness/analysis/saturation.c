@@ -125,6 +125,8 @@ static double rate_margin(struct sample *sample, struct fit best, double varianc
 struct saturation saturation_since(const struct curve *curve, double from)
 {
     struct sample sample = {.correlation = 0};
+    /* The steepest start follows no simple curve, and would outweigh all the rest. */
+    from += 0.03 * (curve->x[curve->count - 1] - from);
     curve_blocks(curve, from, BLOCKS, &sample.blocks);
     size_t count = sample.blocks.count;
     if (count < 10)

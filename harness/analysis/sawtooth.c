@@ -11,6 +11,15 @@ struct troughs {
     double noise; /* the standard error of a trough from the scatter within its tooth */
 };
 
+static double usual_slope(const double *x, const double *y, size_t count)
+{
+    double slopes[CURVE_MAX_POINTS];
+    size_t lag = (count + 3) / 4;
+    for (size_t i = lag; i < count; i++)
+        slopes[i - lag] = (y[i] - y[i - lag]) / (x[i] - x[i - lag]);
+    return quantile(slopes, count - lag, 0.5);
+}
+
 /* Each tooth's line, followed back to the drop before it. False unless the teeth climb. */
 static bool find_troughs(const struct curve *curve, const struct jumps *drops,
                          struct troughs *troughs)
@@ -26,15 +35,18 @@ static bool find_troughs(const struct curve *curve, const struct jumps *drops,
             continue;
         struct line line = line_fit(x, y, count);
         double residuals[CURVE_MAX_POINTS];
-        double squares = 0;
+        double squares = 0, steepest = 0;
         for (size_t j = 0; j < count; j++) {
             residuals[j] = y[j] - line_at(line, x[j]);
+            steepest = fmax(steepest, j ? y[j] - y[j - 1] : 0);
             squares += residuals[j] * residuals[j] / (double)(count - 2);
         }
         double serial = serial_correlation(residuals, count);
         noises[teeth] = sqrt(squares * fmin(2, 4 * (1 + serial) / (1.01 - serial) / (double)count));
         blurs[teeth] = fabs(line.slope) * 2 * (x[0] - drop->x);
-        climbs[teeth++] = line.slope * (x[count - 1] - x[0]) / drop->size;
+        double climb = usual_slope(x, y, count) * (x[count - 1] - x[0]);
+        /* A burst goes up as suddenly as it comes down. */
+        climbs[teeth++] = steepest < 0.75 * drop->size ? climb / drop->size : 0;
         curve_add(&troughs->floor, drop->x, line_at(line, drop->x));
     }
     troughs->blur = quantile(blurs, teeth, 0.75);
@@ -63,9 +75,9 @@ static void judge_few_troughs(const struct troughs *troughs, struct judgement *j
                                     .could_miss = fmax(0, line.slope) + margin};
     size_t middle = floor->count / 2 - (last == 1);
     double late = line_fit(floor->x + middle, floor->y + middle, floor->count - middle).slope;
-    if (line.slope > 1.7 * margin && last > 1 && late > 0.55 * line.slope)
+    if (line.slope > (last > 4 ? 1.25 : 1.7) * margin && last > 1 && late > 0.55 * line.slope)
         judgement->verdict = GROWTH_LEAK;
-    else if (line.slope > 1.2 * margin && late > 0.25 * line.slope)
+    else if (line.slope > margin && late > 0.25 * line.slope)
         judgement->verdict = GROWTH_INCONCLUSIVE;
 }
 

@@ -8,9 +8,11 @@
 /* Growth in many small pieces, after any warm-up, plateau or late onset. */
 struct judgement judge_trend(const struct curve *curve, const struct judge_options *options);
 
-/* Growth in a few sudden steps. False if the curve is no staircase. */
-bool judge_staircase(const struct curve *curve, const struct jumps *rises,
-                     const struct judge_options *options, struct judgement *judgement);
+enum staircase { NO_STAIRS, IRREGULAR_STAIRS, REGULAR_STAIRS };
+
+/* Growth in a few sudden steps. Regular ones are a leak. */
+enum staircase judge_staircase(const struct curve *curve, const struct jumps *rises,
+                               const struct judge_options *options, struct judgement *judgement);
 
 /* The floor of a curve that climbs and drops again and again. False if it is no sawtooth. */
 bool judge_sawtooth(const struct curve *curve, const struct jumps *falls,

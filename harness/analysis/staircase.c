@@ -17,6 +17,7 @@ struct stairs {
     double heights[MOST_JUMPS]; /* from one plateau to the next */
     double tops[MOST_JUMPS];    /* the plateau after each step */
     double end;
+    double noise;
 };
 
 static double median_between(const struct curve *curve, size_t first, size_t end)
@@ -59,8 +60,9 @@ static bool alike(double a, double b, double tolerance)
 }
 
 /* The first of the last steps whose heights and waits all grow by one factor, such as 1 or 2. */
-static size_t first_regular(const struct stairs *stairs, double noise)
+static size_t first_regular(const struct stairs *stairs, double slack)
 {
+    double noise = stairs->noise;
     size_t last = stairs->steps.count - 1;
     const double *heights = stairs->heights;
     double factor = heights[last] / heights[last - 1];
@@ -68,11 +70,11 @@ static size_t first_regular(const struct stairs *stairs, double noise)
     size_t first = last - 1;
     for (; first > 0; first--) {
         double wait = wait_before(stairs, first);
-        double in_time = 0.12 + 1.5 * blur_of(stairs, first) / wait;
-        double in_height = fmin(0.4, 0.1 + 1.5 * noise / fabs(heights[first - 1]));
+        double in_time = 1.5 * blur_of(stairs, first) / wait;
+        double in_height = slack + fmin(0.3, 1.5 * noise / fabs(heights[first - 1]));
         if (factor < 0.8 || factor > 5 ||
             !alike(heights[first] / heights[first - 1], factor, 1.5 * in_height) ||
-            !alike(heights[first] / wait, pace, in_time + in_height - 0.1))
+            !alike(heights[first] / wait, pace, in_time + in_height))
             break;
     }
     return first;
@@ -127,24 +129,44 @@ static void describe(const struct stairs *stairs, size_t first, struct judgement
     judgement->rate = doubles ? fmin(fast, fmax(slow, average)) : (slow + fast) / 2;
 }
 
+/* Noise may hide all but the last two steps of a table that doubles. They are then in proportion
+ * to their places, and to all that came before them. */
+static bool doubles_from_start(const struct stairs *stairs)
+{
+    size_t last = stairs->steps.count - 1;
+    double factor = stairs->steps.items[last].x / stairs->steps.items[last - 1].x;
+    double height = stairs->heights[last - 1];
+    double before = stairs->tops[last - 1] - height - median_between(stairs->curve, 0, 2);
+    return factor > 1.3 && factor < 4.5 && alike(stairs->heights[last] / height, factor, 0.25) &&
+           alike(before, height / (factor - 1), 0.5) && stairs->noise > height / 30;
+}
+
 static bool judge_regular(const struct stairs *stairs, double small, struct judgement *judgement)
 {
     size_t count = stairs->steps.count;
-    if (count < 3)
+    if (count < 2)
         return false;
     size_t last = count - 1;
-    size_t first = first_regular(stairs, curve_noise(stairs->curve));
+    /* Three steps must match closely; more may match loosely. */
+    size_t first = first_regular(stairs, 0.3);
+    first = count - first >= 4 ? first : first_regular(stairs, 0.13);
+    bool doubles =
+        count - first == 2 && stairs->heights[last] > small && doubles_from_start(stairs);
     const struct jump *steps = stairs->steps.items;
-    double factor = fmax(1, wait_before(stairs, last) / wait_before(stairs, last - 1));
+    double factor =
+        fmax(1, count - first > 2 ? wait_before(stairs, last) / wait_before(stairs, last - 1)
+                                  : steps[last].x / steps[first].x);
     double next = steps[last].x + 1.15 * factor * wait_before(stairs, last);
     double length = stairs->end - steps[first].x;
     bool stands_alone = first == 0 || wait_before(stairs, first) > 2 * wait_before(stairs, last);
-    if (count - first < (stairs->heights[last] > small ? 3U : 8U) ||
-        next + 2 * blur_of(stairs, last) < stairs->end || length < (stands_alone ? 0.15 : 0.45) ||
+    bool is_enough = count - first >= (stairs->heights[last] > small ? 3U : 8U) &&
+                     length > (stands_alone ? 0.15 : 0.45);
+    if (!(is_enough || doubles) || next + 2 * blur_of(stairs, last) < stairs->end ||
         !steps_explain(stairs, first))
         return false;
     describe(stairs, first, judgement);
     judgement->verdict = GROWTH_LEAK;
+    judgement->onset = doubles ? 0 : judgement->onset;
     return true;
 }
 
@@ -181,15 +203,16 @@ static size_t first_after_warm_up(const struct jumps *steps)
     return first;
 }
 
-bool judge_staircase(const struct curve *curve, const struct jumps *rises,
-                     const struct judge_options *options, struct judgement *judgement)
+enum staircase judge_staircase(const struct curve *curve, const struct jumps *rises,
+                               const struct judge_options *options, struct judgement *judgement)
 {
-    struct stairs stairs = {.curve = curve, .end = curve->x[curve->count - 1]};
+    struct stairs stairs = {
+        .curve = curve, .end = curve->x[curve->count - 1], .noise = curve_noise(curve)};
     double largest = 0;
     for (size_t i = first_after_warm_up(rises); i < rises->count; i++)
         largest = fmax(largest, rises->items[i].size);
     if (largest == 0)
-        return false;
+        return NO_STAIRS;
     /* Small steps of another origin may stand between those of the leak. */
     static const double shares[] = {0.02, 0.4, 0.1};
     for (size_t i = 0; i < sizeof shares / sizeof *shares; i++) {
@@ -197,12 +220,12 @@ bool judge_staircase(const struct curve *curve, const struct jumps *rises,
         jumps_keep(&stairs.steps, shares[i] * largest);
         measure_steps(&stairs);
         if (judge_regular(&stairs, options->small_step, judgement))
-            return true;
+            return REGULAR_STAIRS;
     }
     size_t first = first_after_warm_up(&stairs.steps);
     size_t count = stairs.steps.count - first;
     if (count > MOST_STEPS || !steps_explain(&stairs, first))
-        return false;
+        return NO_STAIRS;
     *judgement = (struct judgement){.end = stairs.end};
     if (count > 1) {
         describe(&stairs, first, judgement);
@@ -211,5 +234,5 @@ bool judge_staircase(const struct curve *curve, const struct jumps *rises,
     for (size_t i = first; i < stairs.steps.count; i++)
         judgement->could_miss +=
             stairs.steps.items[i].x > 0.4 ? stairs.steps.items[i].size / 0.6 : 0;
-    return true;
+    return IRREGULAR_STAIRS;
 }

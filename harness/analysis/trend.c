@@ -29,6 +29,14 @@ static double refine_onset(const struct curve *curve, double from, double onset)
     return bend.strength > CLEAR_BEND && bend.after > bend.before ? bend.x : onset;
 }
 
+static bool has_slowed(const struct curve *curve, const struct bend *bend)
+{
+    if (bend->strength < CLEAR_BEND || bend->strength > 2 * CLEAR_BEND)
+        return bend->strength > CLEAR_BEND;
+    struct drift after = drift_since(curve, bend->x);
+    return after.line.slope + after.margin / 2 < 0.8 * bend->before;
+}
+
 static struct regime last_regime(const struct curve *curve)
 {
     double end = curve->x[curve->count - 1];
@@ -41,8 +49,9 @@ static struct regime last_regime(const struct curve *curve)
             break;
         /* A doubtful onset costs little: the growth after it must still prove itself. */
         bool starts = quickens && bend.strength > 2 && bend.before < 0.25 * bend.after;
-        if (bend.strength < CLEAR_BEND && !starts) {
-            regime.faltered = slows && bend.strength > 2 && bend.after < 0.25 * bend.before;
+        if (slows ? !has_slowed(curve, &bend) : bend.strength < CLEAR_BEND && !starts) {
+            regime.faltered = slows && bend.strength > 2.3 && bend.after < 0.25 * bend.before &&
+                              end - bend.x > LEAST_PLATEAU;
             break;
         }
         if (slows && bend.after > 0.4 * bend.before && end - bend.x < LEAST_LENGTH)
@@ -58,15 +67,8 @@ static struct regime last_regime(const struct curve *curve)
  * came before. A curve that has swung as far before may just be swinging again. */
 static double height_over_swings(const struct curve *curve, double from, double level)
 {
-    struct curve blocks;
-    curve_blocks(curve, 0.1, 36, &blocks);
-    double peak = -INFINITY;
-    double fall = 0;
-    for (size_t i = 0; i < blocks.count && blocks.x[i] < from + 0.03; i++) {
-        peak = fmax(peak, blocks.y[i]);
-        fall = fmax(fall, peak - blocks.y[i]);
-    }
-    return fall > 0 ? (level - peak) / fall : INFINITY;
+    struct swings swings = curve_swings(curve, 0.1, from + 0.03);
+    return swings.deepest_fall > 0 ? (level - swings.peak) / swings.deepest_fall : INFINITY;
 }
 
 static void set_rate(struct judgement *judgement, double rate, double margin)
@@ -82,7 +84,8 @@ static enum growth_verdict judge_lasting(const struct curve *curve, const struct
 {
     struct saturation fits = saturation_since(curve, regime->onset);
     double length = judgement->end - regime->from;
-    if (fits.curved < CLEAR_GAIN)
+    double late_rate = drift_since(curve, judgement->end - 0.4 * length).line.slope;
+    if (fits.curved < CLEAR_GAIN || (!regime->slowed && late_rate > 0.8 * judgement->rate))
         return length >= LEAST_LENGTH ? GROWTH_LEAK : GROWTH_INCONCLUSIVE;
     if (fits.lasting < CLEAR_GAIN) {
         double overall = drift_since(curve, regime->onset).line.slope;
@@ -92,11 +95,18 @@ static enum growth_verdict judge_lasting(const struct curve *curve, const struct
     bool line_remains = fits.rate > 0.5 * fits.final_slope && fits.rate < 1.3 * judgement->high &&
                         fits.rate > 0.4 * judgement->rate;
     if (fits.warm_up_fits && line_remains) {
+        /* A warm-up with a long tail leaves a line that shrinks as the start is left out. */
+        struct saturation later =
+            saturation_since(curve, regime->onset + 0.25 * (judgement->end - regime->onset));
+        if (later.curved > CLEAR_GAIN && later.rate < 0.7 * fits.rate)
+            return GROWTH_INCONCLUSIVE;
         if (length < 0.5 || fabs(fits.rate - judgement->rate) < judgement->high - judgement->rate)
             set_rate(judgement, fits.rate, fmax(fits.margin, fabs(fits.rate - judgement->rate)));
         return GROWTH_LEAK;
     }
-    return length >= 2 * LEAST_LENGTH ? GROWTH_LEAK : GROWTH_INCONCLUSIVE;
+    struct bend bend = bend_since(curve, regime->from);
+    bool still_slows = bend.after < 0.7 * bend.before && judgement->end - bend.x > LEAST_PLATEAU;
+    return length >= 2 * LEAST_LENGTH && !still_slows ? GROWTH_LEAK : GROWTH_INCONCLUSIVE;
 }
 
 static enum growth_verdict judge_regime(const struct curve *curve, const struct regime *regime,
