@@ -16,4 +16,7 @@ json_t *run_unavailable_monitors(const json_t *report);
 double run_shortfall(const json_t *report);
 
 void run_print_details(FILE *out, const json_t *report);
+
+/* Findings, next steps, notes and readings. */
+void run_write_results(struct page *page, const json_t *report);
 void run_write_page(struct page *page, const json_t *report);

@@ -92,12 +92,8 @@ static void page_environment(struct page *page, const json_t *report)
     page_member(page, "End of the run", report, "end");
 }
 
-void run_write_page(struct page *page, const json_t *report)
+void run_write_results(struct page *page, const json_t *report)
 {
-    static const char *const shown[] = {
-        "axis",     "backend", "device",  "devices",  "end",     "environment", "iterations",
-        "monitors", "notes",   "options", "readings", "workers", "workload",    NULL};
-    page_figures(page, report);
     const json_t *findings = json_object_get(report, "findings");
     if (json_array_size(findings))
         page_section(page, "Findings");
@@ -105,6 +101,15 @@ void run_write_page(struct page *page, const json_t *report)
     page_next(page, report);
     page_notes(page, report);
     page_readings(page, report);
+}
+
+void run_write_page(struct page *page, const json_t *report)
+{
+    static const char *const shown[] = {
+        "axis",     "backend", "device",  "devices",  "end",     "environment", "iterations",
+        "monitors", "notes",   "options", "readings", "workers", "workload",    NULL};
+    page_figures(page, report);
+    run_write_results(page, report);
     if (json_array_size(json_object_get(report, "workers")) > 1) {
         page_section(page, "Workers");
         page_value(page, "workers", json_object_get(report, "workers"));

@@ -1,0 +1,1 @@
+soak_module(logs soak_journal)

@@ -1,0 +1,39 @@
+/* What a column holds, as far as its name tells. */
+#pragma once
+
+#include <stdbool.h>
+
+enum role {
+    ROLE_UNKNOWN,
+    ROLE_JUDGED,    /* memory in use, or a count of things that can leak */
+    ROLE_FALLBACK,  /* a peak, or bytes of something: judged if nothing better is there */
+    ROLE_CONTEXT,   /* charted only */
+    ROLE_ITERATION, /* a candidate */
+    ROLE_TIME,      /* a candidate */
+    /* These tell what a row is about. */
+    ROLE_PROCESS,
+    ROLE_PID,
+    ROLE_HOST,
+    ROLE_DEVICE, /* or any other instance, such as a rank */
+};
+
+struct column {
+    char *name;
+    enum role role;
+    int rank;             /* among the candidates for the iteration, the higher the likelier */
+    double scale;         /* bytes or seconds in a bare number; 0 if the name does not say */
+    const char *unit;     /* of docs/journal.md, where it is not bytes; may be NULL */
+    const char *measures; /* the like of it among soak's own metrics; may be NULL */
+    bool is_count;
+    bool is_date;   /* by its name */
+    bool is_weak;   /* "name", "index" and the like, which may tell rows apart */
+    char decimal;   /* '\0' while no cell has shown it */
+};
+
+/* Fills all but `name`. */
+void column_classify(struct column *column, const char *name);
+
+static inline char column_decimal(const struct column *column)
+{
+    return column->decimal ? column->decimal : '.';
+}
