@@ -28,6 +28,7 @@ include(cmake/modules.cmake)
 soak_add_folders(harness)
 add_subdirectory(kernels)
 add_subdirectory(backends)
+add_subdirectory(monitors)
 add_subdirectory(reports)
 
 # The command line is the top of the tree: it alone may use every other folder.

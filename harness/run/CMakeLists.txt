@@ -1,0 +1,1 @@
+soak_module(run soak_backends soak_monitors soak_analysis)

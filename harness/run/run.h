@@ -1,0 +1,54 @@
+/* One soak: a workload on chosen devices, supervised, into a folder. */
+#pragma once
+
+#include "backends/backend.h"
+#include "monitors/monitor.h"
+
+enum { RUN_MAX_DEPTH = 1 << 16, RUN_MAX_PROCS = 64 };
+
+/* Zero stands for the default, or for no limit. */
+struct run_options {
+    uint64_t iterations;
+    double duration;
+    uint64_t depth, threads, procs;
+    bool pinned; /* every transfer uses page-locked memory */
+    bool graph;  /* each batch of `depth` iterations is recorded once and then replayed */
+    double hang_timeout;
+    struct monitor_settings monitors;
+};
+
+/* A run in progress, as its observer sees it. */
+struct run_view {
+    const struct record *record;
+    bool looping;       /* set-up is over */
+    uint64_t completed; /* verified iterations */
+    double seconds;     /* since the loop began, without pauses */
+    /* The observer sets these to end the run. The reason "done" lets it pass. */
+    const char *stop_reason;
+    char stop_detail[256];
+};
+
+struct run_request {
+    const struct backend *backend;
+    const json_t *devices; /* from devices_choose */
+    const struct workload *workload;
+    struct run_options options;
+    const char *folder;                     /* exists, and has no journal */
+    const char *const *environment;         /* NAME=VALUE for the workers; may be NULL */
+    void (*observe)(void *context, struct run_view *view); /* ten times a second; may be NULL */
+    void *context;
+};
+
+/* Whether the options suit the workload and, once they are set, the backend and devices. */
+bool run_check(const struct run_request *request, struct error *error);
+
+/* Runs the soak and returns its report, without words or files (reports/reports.h has those).
+ * NULL if it could not begin. If it ended in an error, `error` has it, and else status 0. */
+json_t *run_soak(const struct run_request *request, struct error *error);
+
+/* The journal and report of a run that `cause` kept from starting. NULL if none can be written. */
+json_t *run_refused(const struct run_request *request, const struct error *cause);
+
+/* The report's `options`, and back. The strings of `options` then belong to the JSON. */
+json_t *run_options_to_json(const struct run_options *options);
+void run_options_from_json(struct run_options *options, const json_t *json);

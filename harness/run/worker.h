@@ -1,0 +1,25 @@
+/* The process that loads the driver and runs the loop, and how it talks to its supervisor.
+ *
+ * It reads its job (`backend`, `device`, `workload`, `options`) from one descriptor, attaches to
+ * the flight recorder through another, and writes lines of JSON to a third:
+ *
+ *   an empty line   a checkpoint is in the recorder
+ *   fact, item      `key` and `value`, for the journal
+ *   evidence        `value`: members for a leak in its heap to carry
+ *   ready           set-up is over; `peers` are the pids behind its Unix sockets
+ *   failure         `value`: an api_error or wrong_result in `lane`; it exits after that
+ */
+#pragma once
+
+#include <jansson.h>
+
+enum { WORKER_FLIGHT_FD = 3, WORKER_MESSAGE_FD = 4, WORKER_JOB_FD = 5 };
+
+int worker_main(void);
+
+/* Sends a message from any thread, and takes the reference. */
+void worker_send(json_t *message);
+
+/* Tells which libraries the driver has brought in since the first call. */
+void worker_send_libraries(void);
+void worker_send_ready(void);

@@ -1,0 +1,48 @@
+#include "run/worker.h"
+
+#include "base/json.h"
+#include "base/libraries.h"
+
+#include <pthread.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* A driver's sockets are among its first descriptors. */
+enum { SEARCHED_DESCRIPTORS = 256 };
+
+void worker_send(json_t *message)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    json_write_line(WORKER_MESSAGE_FD, message);
+    pthread_mutex_unlock(&lock);
+    json_decref(message);
+}
+
+void worker_send_libraries(void)
+{
+    static size_t our_own;
+    json_t *libraries = libraries_loaded();
+    if (!our_own)
+        our_own = json_array_size(libraries);
+    for (size_t i = 0; i < our_own; i++)
+        json_array_remove(libraries, 0);
+    /* The first one that a backend opens is its API's loader. */
+    json_t *loader = json_object_get(json_array_get(libraries, 0), "path");
+    if (loader)
+        worker_send(json_pack("{ss ss s{sO sO}}", "type", "fact", "key", "environment", "value",
+                              "loader", loader, "libraries", libraries));
+    json_decref(libraries);
+}
+
+void worker_send_ready(void)
+{
+    json_t *peers = json_array();
+    for (int fd = 0; fd < SEARCHED_DESCRIPTORS; fd++) {
+        struct ucred peer;
+        socklen_t size = sizeof peer;
+        if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid > 0)
+            json_array_append_new(peers, json_integer(peer.pid));
+    }
+    worker_send(json_pack("{ss so}", "type", "ready", "peers", peers));
+}

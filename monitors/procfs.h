@@ -1,0 +1,21 @@
+/* What libproc2 does not tell of a process. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+typedef void descriptor_visitor(void *context, const char *target);
+
+/* How many descriptors are open, or NAN. `visit` may be NULL, which is much quicker. */
+double procfs_descriptors(pid_t pid, descriptor_visitor *visit, void *context);
+
+/* How many memory mappings there are, or NAN. */
+double procfs_mappings(pid_t pid);
+
+struct process_status {
+    char state; /* R, S, D, T, Z... */
+    pid_t parent;
+};
+
+/* False if there is no such process. */
+bool procfs_status(pid_t pid, struct process_status *status);
