@@ -26,6 +26,7 @@ struct lane {
     void *state;            /* the backend's, for this lane */
     struct object *objects; /* one for each of the plan's symbols; zeroed once released */
     uint64_t iteration;
+    bool alone;    /* the process has no other lane */
     bool blocking; /* the transfer must be complete when the operation returns */
     void *staging; /* the host memory of a step that sends or receives */
     struct lane_failure failure;

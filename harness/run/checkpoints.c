@@ -8,18 +8,23 @@
 
 #include <math.h>
 
-enum { LEAST_STRIDE = 64, GROWTH_DIVISOR = 16, EVEN_CHECKPOINTS = 150 };
+#define EVEN_CHECKPOINTS 150.0
+/* Checkpoints this far apart cost a loop next to nothing. */
+#define CHEAP_PERIOD_SECONDS 0.04
 
 /* A loop that reaches its next checkpoint sooner than this would outrun the readings of /proc. */
 #define HOLD_BELOW_NS 1000000
 #define SUPERVISOR_PATIENCE_SECONDS 2.0
 
-uint64_t checkpoints_stride(uint64_t iteration, uint64_t planned_iterations)
+uint64_t checkpoints_stride(uint64_t iteration, uint64_t planned_iterations, double seconds)
 {
-    uint64_t stride = iteration / GROWTH_DIVISOR;
-    stride = stride > LEAST_STRIDE ? stride : LEAST_STRIDE;
-    uint64_t even = planned_iterations / EVEN_CHECKPOINTS + 1;
-    return planned_iterations && even < stride ? even : stride;
+    double reached = (double)iteration;
+    double densest = fmax(8, reached / 64);
+    double sparsest = fmax(64, reached / 16);
+    double stride = fmin(fmax(reached / seconds * CHEAP_PERIOD_SECONDS, densest), sparsest);
+    if (planned_iterations)
+        stride = fmin(stride, (double)planned_iterations / EVEN_CHECKPOINTS + 1);
+    return (uint64_t)stride;
 }
 
 void checkpoints_add_latency(struct checkpoints *checkpoints, double seconds)

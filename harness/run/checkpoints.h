@@ -16,7 +16,7 @@ struct checkpoints {
 
 /* How many iterations after `iteration` the next one is due: dense at first, so that a run which
  * dies early has enough of them, and then evenly spread. */
-uint64_t checkpoints_stride(uint64_t iteration, uint64_t planned_iterations);
+uint64_t checkpoints_stride(uint64_t iteration, uint64_t planned_iterations, double seconds);
 
 void checkpoints_add_latency(struct checkpoints *checkpoints, double seconds);
 

@@ -120,7 +120,8 @@ static void take_checkpoint(void)
         FLIGHT_STORE(worker.flight->loop_ended_ns, clock_ns());
     checkpoints_take(&worker.checkpoints, sum / (double)worker.lane_count, worker.finished);
 
-    uint64_t stride = checkpoints_stride(furthest, worker.options.iterations);
+    double seconds = (double)(clock_ns() - FLIGHT_LOAD(worker.flight->loop_began_ns)) / 1e9;
+    uint64_t stride = checkpoints_stride(furthest, worker.options.iterations, seconds);
     uint64_t period = stride / worker.options.depth / LATENCY_SAMPLES + 1;
     worker.next_checkpoint = furthest + stride;
     worker.timing_period = period < MOST_UNTIMED_BATCHES ? period : MOST_UNTIMED_BATCHES;
@@ -194,6 +195,7 @@ static void prepare_lanes(void)
         worker.executors[i].lane =
             (struct lane){.flight = &worker.flight->lanes[i],
                           .plan = plan,
+.alone = worker.lane_count == 1,
                           .objects = objects + i / plan->loop_count * plan->symbol_count};
         FLIGHT_STORE(worker.flight->lanes[i].step, FLIGHT_NO_STEP);
         executor_init(&worker.executors[i], worker.backend, &worker.options,

@@ -1,0 +1,23 @@
+/* What the terminal shows while a soak runs: one live line, or plain lines in a log. */
+#pragma once
+
+#include "run/run.h"
+
+struct progress {
+    FILE *out;
+    const struct run_request *request;
+    uint64_t growth_budget; /* 0 if none */
+    bool is_terminal, line_is_open;
+    size_t notes_shown, monitors_shown;
+    double line_due, look_due; /* in the loop's seconds */
+    char trend[160];
+    json_t *announced; /* the provisional findings that have been printed */
+};
+
+/* Prints the first line, which names the device. */
+void progress_begin(struct progress *progress, const struct run_request *request, FILE *out,
+                    uint64_t growth_budget);
+
+/* A run_request's `observe`. */
+void progress_observe(void *progress, struct run_view *view);
+void progress_end(struct progress *progress);
