@@ -8,6 +8,9 @@ struct opencl_api cl;
 #define X(call, version) #call,
 const char *const opencl_call_names[] = {OPENCL_CALLS(X)};
 #undef X
+#define X(call, version) version,
+const int opencl_call_versions[] = {OPENCL_CALLS(X)};
+#undef X
 
 bool opencl_load(struct error *error)
 {
@@ -16,6 +19,21 @@ bool opencl_load(struct error *error)
 #undef X
     static const char *const files[] = {"libOpenCL.so.1", "libOpenCL.so", NULL};
     return dynlib_open(files, symbols, COUNT_OF(symbols), &cl, error) != NULL;
+}
+
+int opencl_loader_version(void)
+{
+#define X(call, version) cl.call != NULL,
+    const bool present[] = {OPENCL_CALLS(X)};
+#undef X
+    for (size_t i = 1; i < OPENCL_CALL_TOTAL; i++) {
+        size_t earlier = i;
+        while (earlier && opencl_call_versions[earlier] == opencl_call_versions[i])
+            earlier--;
+        if (!present[i])
+            return opencl_call_versions[earlier];
+    }
+    return opencl_call_versions[OPENCL_CALL_TOTAL - 1];
 }
 
 const char *opencl_error_name(cl_int status)

@@ -10,7 +10,7 @@ static bool open_device(struct lane *lane, const json_t *device)
         return lane_fail(lane, "no OpenCL loader", error.cause);
     lane->session = &session;
     return opencl_find_device(lane, device, &session) &&
-           opencl_create_context(lane, (void **)&session.context);
+           opencl_create_context(lane, session.device, (void **)&session.context);
 }
 
 static bool close_device(struct lane *lane)
@@ -91,5 +91,6 @@ const struct backend opencl_backend = {
     .drain = drain,
     .pin = pin,
     .unpin = unpin,
+    .dialect = &opencl_dialect,
     .families = families,
 };

@@ -1,5 +1,6 @@
 #include "backends/opencl/devices.h"
 
+#include "backends/opencl/capabilities.h"
 #include "base/alloc.h"
 #include "base/json.h"
 
@@ -30,9 +31,6 @@ static json_t *device_text(cl_device_id device, cl_device_info what)
     cl.clGetDeviceInfo(device, what, sizeof text - 1, text, NULL);
     return trimmed(text);
 }
-
-#define DEVICE_INFO(device, what, value)                                                           \
-    (cl.clGetDeviceInfo(device, what, sizeof(value), &(value), NULL) == CL_SUCCESS)
 
 static const char *type_name(cl_device_id device)
 {
@@ -94,6 +92,7 @@ static json_t *describe(cl_platform_id platform, cl_device_id device, cl_uint or
     if (DEVICE_INFO(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, bytes))
         json_set_count(json, "max_allocation", bytes);
     add_addresses(json, device);
+    opencl_add_capabilities(json, device);
     return json;
 }
 

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "backends/opencl/api.h"
+#include "backends/opencl/capabilities.h"
+#include "backends/opencl/template.h"
+#include "workload/choices.h"
 
 enum { OPENCL_MAX_WAITS = 128 };
 
@@ -41,4 +44,25 @@ static inline cl_event *event_of(const struct lane *lane, const struct step *ste
             (cl_uint)(step)->operand[KEY_AFTER]->count, wait_list(lane, step),                     \
             event_of(lane, step))
 
-bool opencl_create_context(struct lane *lane, void **context);
+/* Creates the step's target. */
+#define CL_CREATE_TARGET(lane, step, ...)                                                          \
+    CL_CREATE(lane, lane_object(lane, step, KEY_TARGET)->handle, __VA_ARGS__)
+
+/* The step that made the context in which this one works, or NULL for the session's. */
+const struct step *opencl_context_step(const struct plan *plan, const struct step *step);
+
+static inline cl_device_id device_of(const struct lane *lane, const struct step *step)
+{
+    const struct step *context = opencl_context_step(lane->plan, step);
+    cl_device_id whole = session_of(lane)->device;
+    return context ? lane_handle(lane, context, KEY_OF, whole) : whole;
+}
+
+bool opencl_create_context(struct lane *lane, cl_device_id device, void **context);
+
+/* Ends the mapping that `map` made, with the queue and events of `step`. */
+bool opencl_unmap(struct lane *lane, const struct step *map, const struct step *step);
+void opencl_emit_unmap(struct emitter *emitter, const struct step *map, const struct step *step);
+
+/* Marks a failure as the workload's own if it is one of `errors`, which end in NULL. False. */
+bool opencl_blame_input(struct lane *lane, const char *const *errors);

@@ -132,7 +132,7 @@ const struct op core_ops[] = {
      .operands = {CREATED(QUEUE), CHOICE(KIND, "plain|properties@opencl"),
                   CHOICE(MODE, "in_order|out_of_order@opencl|profiling@opencl"), IN_CONTEXT}},
     {.name = "context",
-     .help = "Creates another context.",
+     .help = "Creates another context.", .flags = OP_BORROWS,
      .operands = {CREATED(CONTEXT), CHOICE(KIND, "plain|type@opencl"),
                   OPTIONAL_OBJECT(OF, USES, TYPE(DEVICE))},
      .check = check_context},

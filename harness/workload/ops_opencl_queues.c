@@ -40,6 +40,7 @@ const struct op opencl_queues_ops[] = {
     {.name = "device_queue",
      .help = "Creates a queue on the device, for kernels that enqueue kernels.",
      .api = "opencl",
+     .flags = OP_BORROWS,
      .operands = {CREATED(DEVICE_QUEUE), IN_CONTEXT}},
     {.name = "default_queue",
      .help = "Makes a device queue the default one.",
