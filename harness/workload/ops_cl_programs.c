@@ -26,7 +26,7 @@ static bool check_specialize(struct plan *plan, struct step *step, struct error 
            REFUSE("only a program of kind=il has specialization constants");
 }
 
-const struct op opencl_programs_ops[] = {
+const struct op cl_programs_ops[] = {
     {.name = "program",
      .help = "Creates a program, without building it.",
      .api = "opencl",

@@ -32,7 +32,7 @@ static bool check_profile(struct plan *plan, struct step *step, struct error *er
     (TYPE(BUFFER) | TYPE(IMAGE) | TYPE(PIPE) | TYPE(EVENT) | TYPE(CONTEXT) | TYPE(PROGRAM))
 #define COUNTED (WITH_CALLBACK | TYPE(KERNEL) | TYPE(QUEUE) | TYPE(SAMPLER) | TYPE(DEVICE))
 
-const struct op opencl_queues_ops[] = {
+const struct op cl_queues_ops[] = {
     {.name = "subdevice",
      .help = "Splits one compute unit off the device.",
      .api = "opencl",

@@ -71,7 +71,7 @@ static bool check_access(struct plan *plan, struct step *step, struct error *err
 
 #define MEMORY (TYPE(BUFFER) | TYPE(IMAGE) | TYPE(SVM))
 
-const struct op opencl_memory_ops[] = {
+const struct op cl_memory_ops[] = {
     {.name = "subbuffer",
      .help = "Creates a buffer that is a part of another.",
      .api = "opencl",
