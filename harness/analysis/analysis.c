@@ -1,6 +1,7 @@
 #include "analysis/analysis.h"
 
 #include "analysis/leaks.h"
+#include "analysis/slowdown.h"
 #include "base/json.h"
 #include "base/units.h"
 
@@ -117,10 +118,11 @@ static json_t *doubt_about(const struct readings *readings)
                       process, amount.text, unit);
 }
 
-static json_t *findings_of(const struct readings *readings)
+static json_t *findings_of(const struct readings *readings, json_t *notes)
 {
     json_t *findings = json_array();
     leaks_find(readings, findings);
+    slowdowns_find(readings, findings, notes);
     json_t *observed = json_deep_copy(readings->record->findings);
     json_array_extend(findings, observed);
     json_decref(observed);
@@ -150,7 +152,11 @@ json_t *analysis_report(const struct record *record)
     json_decref(facts);
     json_set_text(report, "axis", readings.by_time ? "time" : "iteration");
 
-    json_t *findings = findings_of(&readings);
+    json_t *notes = json_array();
+    json_t *findings = findings_of(&readings, notes);
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        json_append(report, "notes", json_incref(json_array_get(notes, i)));
+    json_decref(notes);
     json_object_set_new(report, "findings", findings);
     if (!json_is_array(json_object_get(report, "doubts")))
         json_object_set_new(report, "doubts", json_array());
@@ -173,7 +179,7 @@ json_t *analysis_findings(const struct record *record)
 {
     struct readings readings;
     readings_judge(&readings, record);
-    json_t *findings = findings_of(&readings);
+    json_t *findings = findings_of(&readings, NULL);
     readings_free(&readings);
     return findings;
 }

@@ -135,7 +135,7 @@ static struct judgement judge_curve(const struct curve *curve, const struct judg
 
     /* Something given back once does not undo a leak that has since made up for it. */
     jumps_keep(&falls, 0.2 * jumps_largest(&falls));
-    if (falls.count == 1 && found.verdict != GROWTH_LEAK) {
+    if (falls.count == 1) {
         struct judgement between = judge_between(curve, &falls, DOWNWARDS, options);
         double since = between.rate * (between.end - fmax(between.onset, falls.items[0].x));
         if (between.verdict == GROWTH_LEAK && since > 2 * falls.items[0].size)
@@ -196,8 +196,9 @@ struct judgement judge_series(const struct point *points, size_t count,
     struct frame frame = curve_from_points(&curve, points, count, options.by_time, options.thinned);
     struct judgement found = judge_shapes(&curve, frame.base, &options);
     double span = frame.span > 0 ? frame.span * curve.x[curve.count - 1] : 1;
-    /* A leak of less than one step in the whole run may never have shown. */
-    found.could_miss = fmax(found.could_miss, options.step) / span;
+    /* Two steps in the run may be warm-up and chance, and small ones are let pass more often. */
+    double steps = options.step > options.small_step ? 2 : 8;
+    found.could_miss = fmax(found.could_miss, steps * options.step) / span;
     found.rate /= span;
     found.low = (found.verdict == GROWTH_LEAK ? fmax(0, found.low) : found.low) / span;
     found.high /= span;

@@ -141,15 +141,12 @@ static void add_evidence(json_t *finding, const struct reading *reading)
 
 static json_t *describe(const struct readings *readings, size_t index)
 {
-    static const char *const copied[] = {"process", "metric", "unit", "worker",
-                                         "device",  "pid",    "host"};
     const struct reading *reading = &readings->items[index];
     const struct judgement *found = &reading->judgement;
     json_t *finding = json_pack("{ss}", "kind", "leak");
-    for (size_t i = 0; i < COUNT_OF(copied); i++)
-        if (json_object_get(reading->series->about, copied[i]))
-            json_object_set_new(finding, copied[i],
-                                json_deep_copy(json_object_get(reading->series->about, copied[i])));
+    reading_attribute(readings, reading, finding);
+    json_set_text(finding, "metric", json_get_text(reading->series->about, "metric"));
+    json_set_text(finding, "unit", json_get_text(reading->series->about, "unit"));
     if (json_text_is(finding, "metric", "heap_libc"))
         json_set_text(finding, "metric", "heap");
     json_set_number(finding, readings->by_time ? "per_second" : "per_iteration", found->rate);
@@ -160,10 +157,9 @@ static json_t *describe(const struct readings *readings, size_t index)
     else
         json_set_number(finding, "onset_iteration", round(found->onset));
     json_set_number(finding, "growth", judgement_growth(found));
-    json_set_count(finding, "reading", index);
+
     json_object_set_new(finding, "also_in", json_array());
-    if (readings->live)
-        json_object_set_new(finding, "provisional", json_true());
+
     add_evidence(finding, reading);
     return finding;
 }

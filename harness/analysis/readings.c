@@ -10,6 +10,7 @@
 enum {
     LEAST_ITERATIONS = 100, /* of a run that passes */
     SMALL_BYTES = 8192,
+    SMALLEST_BLOCK = 24,
 };
 
 static enum measure measure_of(const json_t *about)
@@ -65,6 +66,20 @@ struct reading *reading_sibling(const struct readings *readings, const struct re
     return NULL;
 }
 
+void reading_attribute(const struct readings *readings, const struct reading *reading,
+                       json_t *finding)
+{
+    static const char *const owners[] = {"process", "worker", "device", "pid", "host"};
+    for (size_t i = 0; i < COUNT_OF(owners); i++) {
+        const json_t *value = json_object_get(reading->series->about, owners[i]);
+        if (value)
+            json_object_set_new(finding, owners[i], json_deep_copy(value));
+    }
+    json_set_count(finding, "reading", (size_t)(reading - readings->items));
+    if (readings->live)
+        json_object_set_new(finding, "provisional", json_true());
+}
+
 static bool lacks_iterations(const struct record *record)
 {
     bool has_points = false;
@@ -104,14 +119,17 @@ static void judge_reading(const struct readings *readings, struct reading *readi
     const json_t *facts = readings->record->facts;
     const json_t *end = json_object_get(facts, "end");
     double step = json_get_number(series->about, "step");
+    bool is_bytes = json_text_is(series->about, "unit", "bytes");
     struct judge_options options = {
         .by_time = readings->by_time,
         .thinned = series->appended > series->count,
         .live = readings->live,
         .cut_short = json_array_size(readings->record->findings) ||
                      json_text_is(end, "reason", "guard") || json_text_is(end, "reason", "budget"),
-        .step = step > 0 ? step : 0,
-        .small_step = json_text_is(series->about, "unit", "bytes") ? SMALL_BYTES : 0,
+        .step = step > 0   ? step
+                : is_bytes ? SMALLEST_BLOCK
+                           : json_text_is(series->about, "unit", "count"),
+        .small_step = is_bytes ? SMALL_BYTES : 0,
     };
     struct point *sums = with_swap(readings, reading);
     struct judgement found = judge_series(sums ? sums : series->points, series->count, options);

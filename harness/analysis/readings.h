@@ -47,6 +47,10 @@ bool same_process(const struct reading *a, const struct reading *b);
 struct reading *reading_sibling(const struct readings *readings, const struct reading *reading,
                                 enum measure measure);
 
+/* Says in a finding which reading shows it, whose that is, and whether the run goes on. */
+void reading_attribute(const struct readings *readings, const struct reading *reading,
+                       json_t *finding);
+
 static inline bool reading_leaks(const struct reading *reading)
 {
     return reading && reading->is_judged && reading->judgement.verdict == GROWTH_LEAK;

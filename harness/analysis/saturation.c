@@ -6,10 +6,11 @@
 
 enum { BLOCKS = 48, GRID = 9, REFINEMENTS = 7 };
 
-enum family { STRAIGHT, EXPONENTIAL, POWER, HYPERBOLA, WARM_UP_AND_LINE, JOINED_LINES };
+enum family { STRAIGHT, EXPONENTIAL, POWER, LOGARITHM, HYPERBOLA, WARM_UP_AND_LINE, JOINED_LINES };
 
 struct sample {
     struct curve blocks;
+    double age;         /* of the growth at x = 0 */
     double correlation; /* of the noise from block to block, which the fits take out */
 };
 
@@ -19,14 +20,16 @@ struct fit {
     struct plane plane; /* u multiplies the family's term, v multiplies x */
 };
 
-static double term(enum family family, double shape, double x)
+static double term(const struct sample *sample, enum family family, double shape, double x)
 {
     switch (family) {
     case EXPONENTIAL:
     case WARM_UP_AND_LINE:
         return -exp(-x * shape);
     case POWER:
-        return fabs(shape) < 1e-6 ? log(x + 1e-3) : pow(x + 1e-3, shape) / shape;
+        return fabs(shape) < 1e-6 ? log(x + sample->age) : pow(x + sample->age, shape) / shape;
+    case LOGARITHM:
+        return log1p(x * shape);
     case HYPERBOLA:
         return -1 / (1 + x * shape);
     case JOINED_LINES:
@@ -47,7 +50,7 @@ static struct fit fit_shape(const struct sample *sample, enum family family, dou
     const struct curve *blocks = &sample->blocks;
     double terms[BLOCKS], u[BLOCKS], v[BLOCKS], y[BLOCKS];
     for (size_t i = 0; i < blocks->count; i++)
-        terms[i] = term(family, shape, blocks->x[i]);
+        terms[i] = term(sample, family, shape, blocks->x[i]);
     decorrelate(terms, blocks->count, sample->correlation, u);
     decorrelate(blocks->x, blocks->count, sample->correlation, v);
     decorrelate(blocks->y, blocks->count, sample->correlation, y);
@@ -99,7 +102,7 @@ static double noise_correlation(const struct sample *sample)
     double residuals[BLOCKS];
     for (size_t i = 1; i < blocks->count; i++)
         residuals[i - 1] = blocks->y[i] - fit.plane.constant - fit.plane.v * blocks->x[i] -
-                           fit.plane.u * term(fit.family, fit.shape, blocks->x[i]);
+                           fit.plane.u * term(sample, fit.family, fit.shape, blocks->x[i]);
     double seen = serial_correlation(residuals, blocks->count - 1);
     /* Residuals of a fit are less correlated than the noise was. */
     return fmin(0.97, seen + (2 + 5 * seen) / (double)blocks->count);
@@ -122,11 +125,10 @@ static double rate_margin(struct sample *sample, struct fit best, double varianc
     return margin;
 }
 
-struct saturation saturation_since(const struct curve *curve, double from)
+struct saturation saturation_since(const struct curve *curve, double onset, double skipped)
 {
-    struct sample sample = {.correlation = 0};
-    /* The steepest start follows no simple curve, and would outweigh all the rest. */
-    from += 0.03 * (curve->x[curve->count - 1] - from);
+    struct sample sample = {.age = skipped / (1 - skipped)};
+    double from = onset + skipped * (curve->x[curve->count - 1] - onset);
     curve_blocks(curve, from, BLOCKS, &sample.blocks);
     size_t count = sample.blocks.count;
     if (count < 10)
@@ -140,6 +142,7 @@ struct saturation saturation_since(const struct curve *curve, double from)
     struct fit levelling = better(
         fit_family(&sample, EXPONENTIAL, 1.2, 100),
         better(fit_family(&sample, POWER, -1.5, 0.55), fit_family(&sample, HYPERBOLA, 1.2, 300)));
+    levelling = better(levelling, fit_family(&sample, LOGARITHM, 2, 300));
     struct fit warm_up = fit_warm_up(&sample);
     struct fit lasting = better(warm_up, fit_joined(&sample));
     double least = fmin(levelling.plane.squares, lasting.plane.squares);

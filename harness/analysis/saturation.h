@@ -14,4 +14,6 @@ struct saturation {
     double final_slope; /* of the two together */
 };
 
-struct saturation saturation_since(const struct curve *curve, double from);
+/* Leaves out the share `skipped` of the growth's length, which must be above 0: the steepest
+ * start follows no simple curve, and would outweigh all the rest. */
+struct saturation saturation_since(const struct curve *curve, double onset, double skipped);

@@ -82,7 +82,7 @@ static void set_rate(struct judgement *judgement, double rate, double margin)
 static enum growth_verdict judge_lasting(const struct curve *curve, const struct regime *regime,
                                          struct judgement *judgement)
 {
-    struct saturation fits = saturation_since(curve, regime->onset);
+    struct saturation fits = saturation_since(curve, regime->onset, 0.03);
     double length = judgement->end - regime->from;
     double late_rate = drift_since(curve, judgement->end - 0.4 * length).line.slope;
     if (fits.curved < CLEAR_GAIN || (!regime->slowed && late_rate > 0.8 * judgement->rate))
@@ -96,8 +96,7 @@ static enum growth_verdict judge_lasting(const struct curve *curve, const struct
                         fits.rate > 0.4 * judgement->rate;
     if (fits.warm_up_fits && line_remains) {
         /* A warm-up with a long tail leaves a line that shrinks as the start is left out. */
-        struct saturation later =
-            saturation_since(curve, regime->onset + 0.25 * (judgement->end - regime->onset));
+        struct saturation later = saturation_since(curve, regime->onset, 0.25);
         if (later.curved > CLEAR_GAIN && later.rate < 0.7 * fits.rate)
             return GROWTH_INCONCLUSIVE;
         if (length < 0.5 || fabs(fits.rate - judgement->rate) < judgement->high - judgement->rate)
@@ -131,6 +130,12 @@ static enum growth_verdict judge_regime(const struct curve *curve, const struct 
     return verdict == GROWTH_LEAK && !proven ? GROWTH_INCONCLUSIVE : verdict;
 }
 
+/* Twice the margin is about where a rate would have become suspect. */
+static double hidden_by(struct drift drift)
+{
+    return fmax(0, drift.line.slope) + 2 * drift.margin;
+}
+
 struct judgement judge_trend(const struct curve *curve, const struct judge_options *options)
 {
     struct regime regime = last_regime(curve);
@@ -141,8 +146,10 @@ struct judgement judge_trend(const struct curve *curve, const struct judge_optio
     judgement.verdict = judge_regime(curve, &regime, drift.chance, options, &judgement);
     if (judgement.verdict != GROWTH_LEAK)
         judgement.onset = regime.from;
-    /* Twice the margin is about where a rate would have become suspect. */
-    judgement.could_miss = fmax(0, drift.line.slope) + 2 * drift.margin;
+    judgement.could_miss = hidden_by(drift);
+    if (judgement.end - regime.from < 0.25)
+        judgement.could_miss =
+            fmin(judgement.could_miss, hidden_by(drift_since(curve, 0.75 * judgement.end)));
     judgement.more = regime.slowed || drift.chance > LEAK_CHANCE ? 1 : 0.5;
     return judgement;
 }

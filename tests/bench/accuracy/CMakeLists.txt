@@ -7,3 +7,6 @@ add_executable(bench_analysis_time analysis_time.c generator.c)
 target_link_libraries(bench_analysis_time PRIVATE soak_analysis)
 soak_sanitize(bench_analysis_time)
 
+# Seeded, so as repeatable as any unit test. It fails if a target of docs/method.md is missed.
+add_test(NAME unit/analysis_accuracy COMMAND bench_accuracy 2000000 400)
+set_tests_properties(unit/analysis_accuracy PROPERTIES LABELS unit TIMEOUT 300)

@@ -1,0 +1,224 @@
+/* One series at a time. tests/bench/accuracy measures the same over thousands of random ones. */
+#include "analysis/judge.h"
+#include "analysis/stats.h"
+#include "base/alloc.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+enum { POINTS = 300, RUN = 300000, PAGE = 4096, MIB = 1 << 20 };
+
+typedef double shape(double iteration);
+
+/* Up to 1,000 either way, the same in every run. */
+static double jitter(size_t i)
+{
+    return 2000 * fmod(fabs(sin((double)i * 12.9898) * 43758.5453), 1) - 1000;
+}
+
+static struct judgement judge_with(shape *value, size_t count, double noise,
+                                   struct judge_options options)
+{
+    struct point *points = xcalloc(count + 1, sizeof *points);
+    for (size_t i = 0; i < count; i++) {
+        double iteration = 1 + floor((double)i * RUN / (double)count);
+        points[i] = (struct point){iteration, NAN, 4e7 + value(iteration) + noise * jitter(i)};
+    }
+    options.small_step = 2 * PAGE;
+    struct judgement found = judge_series(points, count, options);
+    free(points);
+    return found;
+}
+
+static struct judgement judge(shape *value, double noise)
+{
+    return judge_with(value, POINTS, noise, (struct judge_options){0});
+}
+
+#define SHAPE(name, expression)                                                                    \
+    static double name(double i)                                                                   \
+    {                                                                                              \
+        return (expression);                                                                       \
+    }
+
+SHAPE(steady, i * 10)
+SHAPE(late, 10 * fmax(0, i - 0.75 * RUN))
+SHAPE(pool, 10 * 40000 * floor(i / 40000))
+SHAPE(doubling, 10 * exp2(ceil(log2(i))))
+SHAPE(rising_sawtooth, 10 * i + 100 * fmod(i, 37000))
+SHAPE(under_warm_up, 10 * i + 3e7 * (1 - exp(-i / 20000)))
+SHAPE(under_bursts, 10 * i + (fmod(i, 47000) > 41000) * 2e7)
+SHAPE(past_a_step, 10 * i + (i > 0.6 * RUN) * 3e7)
+SHAPE(past_a_trim, 10 * i - (i > 0.4 * RUN) * 6e5)
+SHAPE(until_exit, i < 0.9 * RUN ? 10 * i : -4e7)
+
+SHAPE(level, 0 * i)
+SHAPE(warm_up, 3e6 * (1 - exp(-i / 40000)))
+SHAPE(cache, 10 * fmin(i, 0.8 * RUN))
+SHAPE(cache_in_blocks, pool(fmin(i, 0.55 * RUN)))
+SHAPE(late_step, (i > 0.9 * RUN) * 2.0 * MIB)
+SHAPE(level_sawtooth, 100 * fmod(i, 77000))
+SHAPE(wander, 1e6 * sin(i / 23000) + 5e5 * sin(i / 9000))
+SHAPE(backlog, i < 0.99 * RUN ? 10 * i : 0)
+SHAPE(few_pages, floor(i / 60000) * PAGE)
+
+SHAPE(only_just_begun, 10 * fmax(0, i - 0.92 * RUN))
+SHAPE(only_just_stopped, 10 * fmin(i, 0.93 * RUN))
+SHAPE(slowing, 1e4 * sqrt(i))
+SHAPE(two_blocks, 2.0 * MIB * floor(i / 120000))
+
+static void leaks_are_found_with_their_rate(void **state)
+{
+    (void)state;
+    shape *shapes[] = {steady,        late,         pool,        doubling,    rising_sawtooth,
+                       under_warm_up, under_bursts, past_a_step, past_a_trim, until_exit};
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        for (int noise = 0; noise <= 20; noise += 10) {
+            struct judgement found = judge(shapes[i], noise);
+            if (found.verdict != GROWTH_LEAK || found.low > 10.001 || found.high < 9.999 ||
+                (shapes[i] != doubling && fabs(found.rate - 10) > 0.5))
+                fail_msg("shape %zu, noise %d: verdict %d, %g (%g to %g)", i, noise, found.verdict,
+                         found.rate, found.low, found.high);
+        }
+}
+
+static void assert_verdicts(shape *const *shapes, size_t count, enum growth_verdict verdict)
+{
+    for (size_t i = 0; i < count; i++)
+        for (int noise = 0; noise <= 10; noise += 5) {
+            struct judgement found = judge(shapes[i], noise);
+            if (found.verdict != verdict || (verdict == GROWTH_INCONCLUSIVE && !(found.more > 0)))
+                fail_msg("shape %zu, noise %d: verdict %d", i, noise, found.verdict);
+        }
+}
+
+static void look_alikes_are_clean(void **state)
+{
+    (void)state;
+    shape *shapes[] = {level,     warm_up,        cache,  cache_in_blocks,
+                       late_step, level_sawtooth, wander, backlog};
+    assert_verdicts(shapes, COUNT_OF(shapes), GROWTH_CLEAN);
+    assert_int_equal(judge(few_pages, 0).verdict, GROWTH_CLEAN);
+}
+
+static void what_cannot_be_told_is_inconclusive(void **state)
+{
+    (void)state;
+    shape *shapes[] = {only_just_begun, only_just_stopped, slowing, two_blocks};
+    assert_verdicts(shapes, COUNT_OF(shapes), GROWTH_INCONCLUSIVE);
+}
+
+static void the_onset_is_placed(void **state)
+{
+    (void)state;
+    assert_true(fabs(judge(late, 20).onset - 0.75 * RUN) < 0.01 * RUN);
+    assert_true(judge(steady, 20).onset == 1);
+    assert_true(judge(under_warm_up, 20).onset == 1);
+}
+
+static double missable_rate;
+SHAPE(missable, (missable_rate)*i)
+
+static void a_leak_beyond_what_could_be_missed_does_not_pass(void **state)
+{
+    (void)state;
+    missable_rate = 1.1 * judge(level, 10).could_miss;
+    assert_true(missable_rate > 0 && missable_rate * RUN < 1e5);
+    assert_int_not_equal(judge(missable, 10).verdict, GROWTH_CLEAN);
+    struct judgement coarse = judge_with(level, POINTS, 0, (struct judge_options){.step = 2 * MIB});
+    assert_true(coarse.could_miss >= 2.0 * MIB / RUN);
+}
+
+static void few_points_suffice_only_after_a_death(void **state)
+{
+    (void)state;
+    struct judge_options died = {.cut_short = true}, ended = {0};
+    assert_int_equal(judge_with(steady, 5, 0, died).verdict, GROWTH_LEAK);
+    assert_int_equal(judge_with(steady, 5, 0, ended).verdict, GROWTH_INCONCLUSIVE);
+    assert_int_equal(judge_with(steady, 20, 5, ended).verdict, GROWTH_LEAK);
+    assert_int_equal(judge_with(level, 20, 5, ended).verdict, GROWTH_CLEAN);
+    for (size_t count = 0; count < 5; count++)
+        assert_int_equal(judge_with(level, count, 0, ended).verdict, GROWTH_INCONCLUSIVE);
+}
+
+static void thinning_adds_no_trend(void **state)
+{
+    (void)state;
+    for (int rate = 0; rate <= 1; rate++) {
+        struct series series = {0};
+        for (size_t i = 0; i < RUN; i++)
+            series_append(&series,
+                          (struct point){(double)i, NAN, rate * (double)i + 50 * jitter(i)});
+        struct judgement found =
+            judge_series(series.points, series.count, (struct judge_options){.thinned = true});
+        assert_int_equal(found.verdict, rate ? GROWTH_LEAK : GROWTH_CLEAN);
+        assert_true(fabs(found.rate - rate) < 0.05);
+        series_free(&series);
+    }
+}
+
+static void units_order_and_gaps_do_not_matter(void **state)
+{
+    (void)state;
+    struct point points[POINTS];
+    for (size_t i = 0; i < POINTS; i++) {
+        double seconds = 1.7e9 + floor((double)(i * 7 % POINTS) / 2);
+        double value = 1e-6 * (seconds - 1.7e9) + 1e-9 * jitter(i);
+        points[i] = (struct point){NAN, seconds, i % 11 ? value : NAN};
+    }
+    struct judgement found = judge_series(points, POINTS, (struct judge_options){.by_time = true});
+    assert_int_equal(found.verdict, GROWTH_LEAK);
+    assert_true(fabs(found.rate / 1e-6 - 1) < 0.01);
+}
+
+static void any_numbers_give_finite_results(void **state)
+{
+    (void)state;
+    static const double values[] = {0, 0, 1, 1, 2, -1, 1e-300, 1e18, -1e18, 1e308, INFINITY, NAN};
+    struct point points[700];
+    for (size_t seed = 0; seed < 3000; seed++) {
+        size_t count = seed % 7 ? seed % 40 : seed % 700;
+        size_t kinds = 2 + seed % (COUNT_OF(values) - 1);
+        for (size_t i = 0; i < count; i++) {
+            double pick = values[(size_t)(jitter(seed * 1000 + i) + 1000) % kinds];
+            double x = seed % 3 ? (double)(i * i) : pick * (double)i;
+            points[i] = (struct point){x, NAN, pick + (double)(seed % 2 * i)};
+        }
+        struct judgement found =
+            judge_series(points, count, (struct judge_options){.cut_short = seed % 5 == 0});
+        if (!isfinite(found.rate + found.low + found.high + found.onset + found.level +
+                      found.could_miss + found.more))
+            fail_msg("seed %zu", seed);
+    }
+}
+
+static void distributions_match_their_tables(void **state)
+{
+    (void)state;
+    assert_true(fabs(student_tail(12.706, 1) - 0.025) < 1e-5);
+    assert_true(fabs(student_tail(4.032, 5) - 0.005) < 1e-5);
+    assert_true(fabs(student_tail(2.228, 10) - 0.025) < 1e-5);
+    assert_true(fabs(student_95(10) - 2.228) < 0.002);
+    assert_true(coin_tail(9, 10) == 11.0 / 1024);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(leaks_are_found_with_their_rate),
+        cmocka_unit_test(look_alikes_are_clean),
+        cmocka_unit_test(what_cannot_be_told_is_inconclusive),
+        cmocka_unit_test(the_onset_is_placed),
+        cmocka_unit_test(a_leak_beyond_what_could_be_missed_does_not_pass),
+        cmocka_unit_test(few_points_suffice_only_after_a_death),
+        cmocka_unit_test(thinning_adds_no_trend),
+        cmocka_unit_test(units_order_and_gaps_do_not_matter),
+        cmocka_unit_test(any_numbers_give_finite_results),
+        cmocka_unit_test(distributions_match_their_tables),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
