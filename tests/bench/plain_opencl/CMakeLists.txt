@@ -1,0 +1,6 @@
+find_library(OPENCL_LIBRARY OpenCL)
+if(OPENCL_LIBRARY)
+    add_executable(plain_opencl plain_opencl.c)
+    target_include_directories(plain_opencl SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
+    target_link_libraries(plain_opencl PRIVATE ${OPENCL_LIBRARY})
+endif()

@@ -1,0 +1,1 @@
+add_executable(mic_server mic_server.c)

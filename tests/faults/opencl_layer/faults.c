@@ -1,0 +1,251 @@
+#include "faults.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MAX_FAULTS = 8, OUT_OF_RESOURCES = -5 };
+
+struct fault {
+    void (*action)(struct fault *fault, struct effect *effect);
+    char call[64], path[100];
+    long from, until, every, amount, size;
+    _Atomic long calls;
+    int server;
+};
+
+static struct fault faults[MAX_FAULTS];
+static size_t fault_count;
+
+#define ACTION(name)                                                                               \
+    static void name(__attribute__((unused)) struct fault *fault,                                  \
+                     __attribute__((unused)) struct effect *effect)
+
+/* Still pointed to, as most real leaks are. */
+ACTION(leak_heap)
+{
+    static void *volatile newest;
+    size_t size = fault->amount < (long)sizeof newest ? sizeof newest : (size_t)fault->amount;
+    void **block = memset(malloc(size), 1, size);
+    *block = newest;
+    newest = block;
+}
+
+static void map_and_touch(size_t size, int flags)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        abort();
+    memset(memory, 1, size);
+}
+
+ACTION(leak_mmap)
+{
+    map_and_touch((size_t)fault->amount, MAP_PRIVATE);
+}
+
+ACTION(leak_shared)
+{
+    map_and_touch((size_t)fault->amount, MAP_SHARED);
+}
+
+ACTION(leak_descriptor)
+{
+    if (open("/dev/zero", O_RDONLY) < 0)
+        effect->error = OUT_OF_RESOURCES;
+}
+
+static void *sleep_for_ever(void *unused)
+{
+    for (;;)
+        pause();
+    return unused;
+}
+
+ACTION(leak_thread)
+{
+    pthread_attr_t small;
+    pthread_t thread;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 256 << 10);
+    if (pthread_create(&thread, &small, sleep_for_ever, NULL) != 0)
+        effect->error = OUT_OF_RESOURCES;
+    pthread_attr_destroy(&small);
+}
+
+ACTION(segfault)
+{
+    *(volatile int *)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 1;
+}
+
+ACTION(abort_process)
+{
+    fputs("planted abort <&> \033[31m\xff\n", stderr);
+    abort();
+}
+
+ACTION(kill_process)
+{
+    raise(SIGKILL);
+}
+
+ACTION(exit_process)
+{
+    _exit((int)fault->amount);
+}
+
+ACTION(hang)
+{
+    sleep_for_ever(NULL);
+}
+
+/* For `amount` milliseconds. */
+ACTION(nap)
+{
+    nanosleep(&(struct timespec){fault->amount / 1000, fault->amount % 1000 * 1000000}, NULL);
+}
+
+/* By `amount` nanoseconds more with every call. */
+ACTION(slow_down)
+{
+    struct timespec start;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    do
+        clock_gettime(CLOCK_MONOTONIC, &now);
+    while ((now.tv_sec - start.tv_sec) * 1000000000 + now.tv_nsec - start.tv_nsec <
+           fault->amount * (fault->calls - fault->from));
+}
+
+ACTION(return_error)
+{
+    effect->error = fault->amount ? (int)fault->amount : OUT_OF_RESOURCES;
+}
+
+ACTION(flip_bit)
+{
+    effect->flip_bit = fault->amount;
+}
+
+ACTION(skip_call)
+{
+    effect->skip = true;
+}
+
+ACTION(print_line)
+{
+    printf("planted line %ld\n", (long)fault->calls);
+}
+
+ACTION(start_helper)
+{
+    if (fork() == 0)
+        sleep_for_ever(NULL);
+}
+
+/* One exchange with the stand-in mic_server. Without it the call fails, or with `amount` hangs. */
+ACTION(ask_server)
+{
+    char byte = 0;
+    if (send(fault->server, &byte, 1, MSG_NOSIGNAL) == 1 && recv(fault->server, &byte, 1, 0) == 1)
+        return;
+    if (fault->amount)
+        sleep_for_ever(NULL);
+    effect->error = OUT_OF_RESOURCES;
+}
+
+static const struct {
+    const char *name;
+    void (*action)(struct fault *fault, struct effect *effect);
+} actions[] = {
+    {"leak", leak_heap},      {"mmap", leak_mmap},     {"shm", leak_shared},
+    {"fd", leak_descriptor},  {"thread", leak_thread}, {"segv", segfault},
+    {"abort", abort_process}, {"kill", kill_process},  {"exit", exit_process},
+    {"hang", hang},           {"sleep", nap},          {"slow", slow_down},
+    {"error", return_error},  {"flip", flip_bit},      {"skip", skip_call},
+    {"print", print_line},    {"fork", start_helper},  {"server", ask_server},
+};
+
+static void connect_to_server(struct fault *fault)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", fault->path);
+    fault->server = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (connect(fault->server, (struct sockaddr *)&address, sizeof address) != 0)
+        perror(fault->path);
+}
+
+static void set_field(struct fault *fault, const char *key, const char *value)
+{
+    long number = strtol(value, NULL, 10);
+    if (!strcmp(key, "call"))
+        snprintf(fault->call, sizeof fault->call, "%s", value);
+    else if (!strcmp(key, "path"))
+        snprintf(fault->path, sizeof fault->path, "%s", value);
+    else if (!strcmp(key, "at"))
+        fault->from = fault->until = number;
+    else if (!strcmp(key, "from"))
+        fault->from = number;
+    else if (!strcmp(key, "until"))
+        fault->until = number;
+    else if (!strcmp(key, "every"))
+        fault->every = number;
+    else if (!strcmp(key, "amount"))
+        fault->amount = number;
+    else if (!strcmp(key, "size"))
+        fault->size = number;
+    else
+        abort();
+}
+
+static void add_fault(char *words)
+{
+    struct fault *fault = &faults[fault_count++];
+    fault->from = fault->every = 1;
+    words += strspn(words, " ");
+    const char *name = strsep(&words, " ");
+    for (size_t i = 0; i < sizeof actions / sizeof actions[0]; i++)
+        if (!strcmp(actions[i].name, name))
+            fault->action = actions[i].action;
+    if (!fault->action)
+        abort();
+    for (char *value; (value = strsep(&words, " "));) {
+        const char *key = strsep(&value, "=");
+        if (value)
+            set_field(fault, key, value);
+    }
+    if (fault->action == ask_server)
+        connect_to_server(fault);
+}
+
+void faults_configure(const char *description)
+{
+    char *copy = strdup(description ? description : "");
+    for (char *rest = copy, *words; fault_count < MAX_FAULTS && (words = strsep(&rest, ";"));)
+        if (*words)
+            add_fault(words);
+    free(copy);
+}
+
+struct effect faults_strike(const char *call, size_t size)
+{
+    struct effect effect = {.flip_bit = -1};
+    for (struct fault *fault = faults; fault < faults + fault_count; fault++) {
+        if (strcmp(fault->call, call) != 0)
+            continue;
+        long nth = ++fault->calls;
+        if (nth >= fault->from && (!fault->until || nth <= fault->until) &&
+            (nth - fault->from) % fault->every == 0 && size >= (size_t)fault->size)
+            fault->action(fault, &effect);
+    }
+    return effect;
+}
