@@ -54,6 +54,9 @@ bool backend_supports(const struct backend *backend, const json_t *device, const
         if (!op)
             error_format(error, STATUS_ERROR, "the %s backend has no operation '%s'", backend->name,
                          step->op->name);
+        else if (step->api && strcmp(step->api, backend->name) != 0 && !backend->fallback)
+            error_format(error, STATUS_ERROR, "as it is written here, '%s' needs the %s backend",
+                         step->op->name, step->api);
         else if (reason)
             error_format(error, STATUS_ERROR, "%s: %s", step->op->name, reason);
         else

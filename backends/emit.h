@@ -35,6 +35,11 @@ struct dialect {
     /* `pointer` is a variable of type `unsigned *`. May be NULL. */
     void (*pin)(struct emitter *emitter, const char *pointer, uint64_t size);
     void (*unpin)(struct emitter *emitter, const char *pointer);
+    /* As struct backend_replay, for a run with --graph. May be NULL. */
+    void (*begin_recording)(struct emitter *emitter);
+    void (*end_recording)(struct emitter *emitter);
+    void (*replay)(struct emitter *emitter);
+    void (*release_recording)(struct emitter *emitter);
 
     /* A C expression of type double for the device memory in use. May be NULL, or return NULL:
      * then the frame asks NVML or the kernel. */

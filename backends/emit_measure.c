@@ -55,6 +55,17 @@ static const char *name_pattern(struct emitter *emitter, const char *name)
     return pattern;
 }
 
+static const char *default_shell(struct emitter *emitter)
+{
+    const struct symptom *symptom = &emitter->spec->symptom;
+    if (!symptom->shell_is_private)
+        return emit_string(emitter, symptom->shell ? symptom->shell : "sh -c");
+    emit_once(
+        emitter, EMIT_DEFINES,
+        "#ifndef DRIVER_SHELL\n#define DRIVER_SHELL \"echo set DRIVER_SHELL >&2; false\"\n#endif");
+    return "DRIVER_SHELL";
+}
+
 const char *measure_driver(struct emitter *emitter, const char *name)
 {
     const struct symptom *symptom = &emitter->spec->symptom;
@@ -81,8 +92,7 @@ const char *measure_driver(struct emitter *emitter, const char *name)
         "            sum = (sum < 0 ? 0 : sum) + value%s;\n"
         "    if (answer)\n        pclose(answer);\n"
         "    return sum;\n}",
-        name_pattern(emitter, symptom->process), reading,
-        emit_string(emitter, symptom->shell ? symptom->shell : "sh -c"),
+        name_pattern(emitter, symptom->process), reading, default_shell(emitter),
         metric->is_bytes ? " * 1024" : "");
 }
 

@@ -17,18 +17,38 @@ static void emit_plain_loop(struct emitter *emitter, struct span span)
     emit_close(emitter);
 }
 
+static const char each[] = "for (iteration = first; iteration <= last; iteration++)";
+
+static void emit_replayed_batch(struct emitter *emitter, struct span span)
+{
+    emit_open(emitter, "if (first == 1)");
+    emitter->dialect->begin_recording(emitter);
+    emit_open(emitter, "%s", each);
+    steps_emit(emitter, span);
+    emit_close(emitter);
+    emitter->dialect->end_recording(emitter);
+    emit_close(emitter);
+    emit_open(emitter, "%s", each);
+    steps_prepare(emitter, span);
+    emit_close(emitter);
+    emitter->dialect->replay(emitter);
+}
+
 static void emit_batched_loop(struct emitter *emitter, struct span span)
 {
-    static const char each[] = "for (iteration = first; iteration <= last; iteration++)";
     emit_once(emitter, EMIT_DEFINES, "#define DEPTH %" PRIu64 " /* iterations in flight */",
               emitter->spec->depth);
     emit_open(emitter, "for (unsigned long long first = 1; first <= iterations; first += DEPTH)");
     emit_line(emitter, "unsigned long long last = iterations - first < DEPTH ? iterations : "
                        "first + DEPTH - 1;");
     emit_blank(emitter);
-    emit_open(emitter, "%s", each);
-    steps_emit(emitter, span);
-    emit_close(emitter);
+    if (emitter->spec->graph) {
+        emit_replayed_batch(emitter, span);
+    } else {
+        emit_open(emitter, "%s", each);
+        steps_emit(emitter, span);
+        emit_close(emitter);
+    }
     emit_line(emitter, "iteration = last;");
     emitter->dialect->drain(emitter);
     if (steps_have_late_checks(emitter, span)) {
@@ -44,12 +64,14 @@ static void emit_loop(struct emitter *emitter, struct span span)
 {
     emit_blank(emitter);
     symptom_enter_loop(emitter);
-    if (emitter->spec->depth > 1)
+    if (emitter->spec->depth > 1 || emitter->spec->graph)
         emit_batched_loop(emitter, span);
     else
         emit_plain_loop(emitter, span);
     emit_blank(emitter);
     emitter->dialect->drain(emitter);
+    if (emitter->spec->graph)
+        emitter->dialect->release_recording(emitter);
 }
 
 static void emit_thread_start(struct emitter *emitter, const char *thread, const char *function,
@@ -143,8 +165,13 @@ static void emit_process(struct emitter *emitter)
     struct function function;
     function_begin(emitter, &function);
     emit_line(emitter, "setvbuf(stdout, NULL, _IOLBF, 0);");
-    emit_line(emitter, "if (argc > 1 && !(iterations = strtoull(argv[1], NULL, 10)))");
-    emit_line(emitter, "    return %d;", PROGRAM_CANNOT_TELL);
+    emit_line(emitter, "if (argc > 1 && (iterations = strtoull(argv[1], NULL, 10)) < %" PRIu64 ")",
+              symptom_least_iterations(emitter));
+    emit_line(emitter, "    return fputs(\"too few iterations\\n\", stderr), %d;",
+              PROGRAM_CANNOT_TELL);
+    if (spec->graph)
+        emit_line(emitter,
+                  "iterations += (DEPTH - iterations %% DEPTH) %% DEPTH; /* whole graphs */");
     symptom_start(emitter);
     const char *name = emit_string(emitter, json_get_text(spec->device, "name"));
     emitter->dialect->open(emitter, spec->device,
@@ -220,6 +247,9 @@ static bool can_emit(const struct program_spec *spec, struct error *error)
     if (!backend->dialect)
         return error_set(error, STATUS_USAGE, "the %s backend makes no calls to write as C",
                          backend->name);
+    if (spec->graph && !backend->dialect->replay)
+        return error_set(error, STATUS_ERROR, "the %s backend cannot write --graph as C",
+                         backend->name);
     for (size_t i = 0; i < spec->plan->step_count; i++) {
         const struct op *op = spec->plan->steps[i].op;
         const struct backend_op *known = backend_op(backend, op);
@@ -230,16 +260,21 @@ static bool can_emit(const struct program_spec *spec, struct error *error)
     return true;
 }
 
-char *emit_program(const struct program_spec *spec, struct error *error)
+static struct emitter emitter_for(const struct program_spec *spec)
 {
-    if (!can_emit(spec, error))
-        return NULL;
-    struct emitter emitter = {
+    return (struct emitter){
         .spec = spec,
         .dialect = spec->backend->dialect,
         .symbol_names = xcalloc(spec->plan->symbol_count + 1, sizeof(const char *)),
         .staging_names = xcalloc(spec->plan->step_count + 1, sizeof(const char *)),
     };
+}
+
+char *emit_program(const struct program_spec *spec, struct error *error)
+{
+    if (!can_emit(spec, error))
+        return NULL;
+    struct emitter emitter = emitter_for(spec);
     if (emitter_lanes(&emitter) > 1)
         emit_include(&emitter, "pthread.h");
     emit_include(&emitter, "stdio.h");
@@ -261,11 +296,65 @@ char *emit_program(const struct program_spec *spec, struct error *error)
 char *emit_makefile(const struct program_spec *spec)
 {
     const struct dialect *dialect = spec->backend->dialect;
+    const struct symptom *symptom = &spec->symptom;
     return xasprintf("# Needs a C99 compiler and %s.\n"
-                     "CFLAGS ?= -O2 -g\n\n"
+                     "CFLAGS ?= -O2 -g\n%s\n"
                      "repro: repro.c\n"
                      "\t$(CC) -std=c99 -Wall -Wextra -pthread $(CPPFLAGS) $(CFLAGS) -o $@ repro.c "
                      "$(LDFLAGS) %s%s\n\n"
                      "clean:\n\trm -f repro\n\n.PHONY: clean\n",
-                     dialect->needs, dialect->libraries, spec->symptom.monitor ? " -ldl" : "");
+                     dialect->needs,
+                     symptom->shell_is_private
+                         ? "override CPPFLAGS += $(addprefix -include ,$(wildcard " PRIVATE_HEADER
+                           "))\n"
+                         : "",
+                     dialect->libraries, symptom->monitor ? " -ldl" : "");
+}
+
+char *emit_private_header(const struct program_spec *spec)
+{
+    struct emitter emitter = emitter_for(spec);
+    char *text =
+        xasprintf("/* Names your hosts, so it is not in the archive. */\n#define DRIVER_SHELL %s\n",
+                  emit_string(&emitter, spec->symptom.shell));
+    emitter_free(&emitter);
+    return text;
+}
+
+static void add_calls(json_t *calls, const struct backend *backend, const char *text)
+{
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+    for (size_t length; *text; text += length ? length : 1) {
+        length = strspn(text, letters);
+        for (size_t i = 0; length && i < backend->call_count; i++) {
+            const char *name = backend->call_names[i];
+            bool is_new = strspn(name, letters) == length && strncmp(name, text, length) == 0;
+            for (size_t n = 0; is_new && n < json_array_size(calls); n++)
+                is_new = strcmp(json_string_value(json_array_get(calls, n)), name) != 0;
+            if (is_new)
+                json_array_append_new(calls, json_string(name));
+        }
+    }
+}
+
+json_t *emit_loop_calls(const struct program_spec *spec)
+{
+    json_t *calls = json_array();
+    struct error ignored;
+    if (!can_emit(spec, &ignored))
+        return calls;
+    const struct plan *plan = spec->plan;
+    struct span loops = {plan->setup.count, plan->teardown.first - plan->setup.count};
+    struct emitter emitter = emitter_for(spec);
+    struct function function;
+    function_begin(&emitter, &function);
+    steps_allocate(&emitter, loops);
+    fflush(function.body);
+    size_t start = function.size;
+    steps_emit(&emitter, loops);
+    fflush(function.body);
+    add_calls(calls, spec->backend, function.text + start);
+    function_end(&emitter, "");
+    emitter_free(&emitter);
+    return calls;
 }

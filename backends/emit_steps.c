@@ -15,7 +15,8 @@ static uint64_t words_of(const struct step *step)
 
 static bool is_pinned(const struct emitter *emitter, const struct step *step)
 {
-    return step_given(step, KEY_PINNED) && emitter->dialect->pin;
+    bool replayed = emitter->spec->graph && step->statement->section == SECTION_LOOP;
+    return (step_given(step, KEY_PINNED) || replayed) && emitter->dialect->pin;
 }
 
 /* How many iterations may have this step in flight. */
@@ -114,15 +115,33 @@ static bool is_verified(const struct step *step)
 
 static bool blocks(const struct emitter *emitter, const struct step *step)
 {
-    if (!step->statement || step->statement->section != SECTION_LOOP || step->repeated)
+    if (!step->statement || step->statement->section != SECTION_LOOP || step->repeated ||
+        step_given(step, KEY_FAILS))
         return true;
-    return emitter->spec->depth == 1 && !step_given(step, KEY_ASYNC);
+    return emitter->spec->depth == 1 && !emitter->spec->graph && !step_given(step, KEY_ASYNC);
 }
 
 static void verify_step(struct emitter *emitter, const struct step *step)
 {
     emit_verify(emitter, emit_staging(emitter, step), step->bytes,
                 step->operand[KEY_EXPECT]->value);
+}
+
+static void prepare_step(struct emitter *emitter, const struct step *step)
+{
+    if ((step->op->flags & OP_SENDS) && step_given(step, KEY_DATA))
+        emit_fill(emitter, emit_staging(emitter, step), step->bytes,
+                  step->operand[KEY_DATA]->value);
+    /* What the last read left would pass for the result of one that did nothing. */
+    if (is_verified(step) && (step->repeated || !step->operand[KEY_EXPECT]->value.per_iteration))
+        emit_line(emitter, "memset(%s, 0xA5, %s);", emit_staging(emitter, step),
+                  emit_number(emitter, step->bytes));
+}
+
+void steps_prepare(struct emitter *emitter, struct span span)
+{
+    for (size_t i = span.first; i < span.first + span.count; i++)
+        prepare_step(emitter, &emit_plan(emitter)->steps[i]);
 }
 
 static void emit_refused_step(struct emitter *emitter, const struct step *step,
@@ -163,9 +182,8 @@ static void emit_step(struct emitter *emitter, const struct step *step)
         emit_close(emitter);
         return;
     }
-    if ((step->op->flags & OP_SENDS) && step_given(step, KEY_DATA))
-        emit_fill(emitter, emit_staging(emitter, step), step->bytes,
-                  step->operand[KEY_DATA]->value);
+    if (!emitter->spec->graph || blocks(emitter, step))
+        prepare_step(emitter, step);
     const struct backend_op *op = backend_op(emitter->spec->backend, step->op);
     emitter->blocking = blocks(emitter, step);
     if (step_given(step, KEY_FAILS))

@@ -123,13 +123,13 @@ const char *symptom_declare(struct emitter *emitter)
         emitter->dialect->status_type, status);
 }
 
+uint64_t symptom_least_iterations(const struct emitter *emitter)
+{
+    return is_measured(emitter) ? 10 * emitter->spec->depth : 1;
+}
+
 void symptom_start(struct emitter *emitter)
 {
-    if (is_measured(emitter)) {
-        emit_line(emitter, "if (iterations < %" PRIu64 ") /* too few to measure */",
-                  10 * emitter->spec->depth);
-        emit_line(emitter, "    return %d;", PROGRAM_CANNOT_TELL);
-    }
     if (is_measured(emitter) && emitter_lanes(emitter) > 1)
         emit_line(emitter, "pthread_barrier_init(&barrier, NULL, %" PRIu64 ");",
                   emitter_lanes(emitter));
@@ -161,7 +161,7 @@ void symptom_after_batch(struct emitter *emitter, const char *done)
         return;
     const char *is_due =
         emit_format(emitter, "if (%s * 10 / iterations > (%s - 1) * 10 / iterations)", done,
-                    emitter->spec->depth > 1 ? "first" : "iteration");
+                    emitter->spec->depth > 1 || emitter->spec->graph ? "first" : "iteration");
     if (emitter_lanes(emitter) == 1) {
         emit_line(emitter, "%s", is_due);
         emit_line(emitter, "    sample(%s);", done);

@@ -69,6 +69,7 @@ const char *variables_declare(struct emitter *emitter, const struct variables *v
 
 void steps_allocate(struct emitter *emitter, struct span span);
 void steps_release(struct emitter *emitter, struct span span);
+void steps_prepare(struct emitter *emitter, struct span span);
 void steps_emit(struct emitter *emitter, struct span span);
 bool steps_have_late_checks(const struct emitter *emitter, struct span span);
 void steps_emit_late_checks(struct emitter *emitter, struct span span);
@@ -76,6 +77,7 @@ void steps_emit_late_checks(struct emitter *emitter, struct span span);
 /* What the program does to see its symptom: at file scope, before the first call, when the loop
  * starts, after each batch, and as its last statements. */
 const char *symptom_declare(struct emitter *emitter); /* gives check() */
+uint64_t symptom_least_iterations(const struct emitter *emitter);
 void symptom_start(struct emitter *emitter);
 void symptom_enter_loop(struct emitter *emitter);
 void symptom_after_batch(struct emitter *emitter, const char *done);

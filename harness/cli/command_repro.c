@@ -52,15 +52,13 @@ static int run(int argc, char **argv)
     for (size_t i = 0; done && i < settings.assignments.count; i++)
         done = workload_set(&workload, settings.assignments.items[i], &error);
     if (done && (done = plan_build(&plan, &workload, &error))) {
-        struct program_spec spec = {backend,
-                                    NULL,
-                                    &plan,
-                                    settings.iterations,
-                                    settings.depth,
-                                    settings.threads,
-                                    settings.procs,
-                                    workload.name,
-                                    {0}};
+        struct program_spec spec = {.backend = backend,
+                                    .plan = &plan,
+                                    .iterations = settings.iterations,
+                                    .depth = settings.depth,
+                                    .threads = settings.threads,
+                                    .procs = settings.procs,
+                                    .title = workload.name};
         char *folder = folder_for_output(settings.out, "repro", &error);
         done = folder && save(folder, "repro.c", emit_program(&spec, &error), &error) &&
                save(folder, "Makefile", emit_makefile(&spec), &error);

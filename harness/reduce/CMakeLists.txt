@@ -1,0 +1,1 @@
+soak_module(reduce soak_backends)
