@@ -59,6 +59,8 @@ struct backend {
     const char *const *call_names;
     size_t call_count;
     const char *const *variables; /* prefixes of the environment variables that affect it */
+    const char *const
+        *cache_variables; /* those that name a folder for compiled kernels; may be NULL */
 
     /* The drivers to ask for devices, each in a process of its own: a `name`, and the
      * `environment` (NAME=VALUE) that selects it. */

@@ -50,6 +50,8 @@ struct dialect {
 
 const struct plan *emit_plan(const struct emitter *emitter);
 const json_t *emit_device(const struct emitter *emitter);
+/* Whether the program has only one lane. */
+bool emit_alone(const struct emitter *emitter);
 
 /* ---- Lines. They are indented, and long ones are broken at commas. */
 

@@ -62,6 +62,11 @@ const json_t *emit_device(const struct emitter *emitter)
     return emitter->spec->device;
 }
 
+bool emit_alone(const struct emitter *emitter)
+{
+    return emitter_lanes(emitter) == 1;
+}
+
 /* How much of the text goes on a line with `room` columns: up to a comma outside any string. */
 static size_t fitting_length(const char *text, size_t room)
 {
