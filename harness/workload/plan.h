@@ -38,7 +38,7 @@ struct step {
     size_t span;                       /* how many of the following steps are inside this block */
     uint64_t bytes;                    /* what it covers, sends or receives */
     const char *api;                   /* the only backend that can run it, or NULL */
-    bool repeated;                     /* inside a block, so it may run more than once a round */
+    bool repeated;                     /* inside a block, or else a transfer that must block */
     const struct operand *operand[KEY_TOTAL]; /* never NULL */
 };
 

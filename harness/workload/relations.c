@@ -196,13 +196,30 @@ static void forget_finished(struct relations *relations, const struct step *step
     }
 }
 
+/* The harness drains only the queues of set-up. So a transfer on a queue of the loop's own can be
+ * left in flight only if the loop finishes that queue; otherwise it blocks, at any depth. */
+static bool settle_transfer(struct relations *relations, struct step *step)
+{
+    const struct plan *plan = relations->plan;
+    if (!(step->op->flags & (OP_SENDS | OP_RECEIVES)) || !step_given(step, KEY_ON) ||
+        step_symbol(plan, step, KEY_ON)->creator < plan->setup.count)
+        return true;
+    for (const struct step *later = step; later < plan->steps + plan->step_count; later++)
+        if (is_op(later, "finish") && step_given(later, KEY_ON) &&
+            later->operand[KEY_ON]->object == step->operand[KEY_ON]->object)
+            return true;
+    step->repeated = true;
+    return !step_given(step, KEY_ASYNC) ||
+           REFUSE(relations, "nothing waits for this: add 'finish on=%s' after it", step->operand[KEY_ON]->text);
+}
+
 bool check_relations(struct plan *plan, struct error *error)
 {
     struct relations relations = {plan, error,
                                   xcalloc(plan->symbol_count + 1, sizeof *relations.of)};
     const struct step *end = plan->steps + plan->step_count;
-    const struct step *step = plan->steps;
-    while (step < end && check_api(&relations, step))
+    struct step *step = plan->steps;
+    while (step < end && check_api(&relations, step) && settle_transfer(&relations, step))
         step++;
     /* CUDA's contexts share one address space. */
     bool separate_contexts = !plan->api || strcmp(plan->api, "cuda") != 0;
