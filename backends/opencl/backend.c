@@ -82,6 +82,9 @@ const struct backend opencl_backend = {
     .call_names = opencl_call_names,
     .call_count = OPENCL_CALL_TOTAL,
     .variables = variables,
+    .cache_variables =
+        (const char *const[]){"POCL_CACHE_DIR", "CUDA_CACHE_PATH", "MESA_SHADER_CACHE_DIR",
+                              "NEO_CACHE_DIR", "cl_cache_dir", "AMD_COMGR_CACHE_DIR", NULL},
     .sources = opencl_sources,
     .list = opencl_list,
     .open = open_device,
