@@ -1,5 +1,7 @@
 #include "probe/heap.h"
 
+#include "probe/site_blocks.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <malloc.h>
@@ -90,23 +92,33 @@ static inline void count(int64_t change)
                               memory_order_relaxed);
 }
 
-static inline void *counted(void *block)
+#define CALLER __builtin_return_address(0)
+
+static inline void *counted(void *block, void *caller)
 {
-    if (block)
-        count((int64_t)next.usable_size(block));
+    if (!block)
+        return NULL;
+    size_t size = next.usable_size(block);
+    count((int64_t)size);
+    site_allocated(block, size, caller);
     return block;
+}
+
+static void *aligned(size_t alignment, size_t size, void *caller)
+{
+    return ready() ? counted(next.memalign(alignment, size), caller) : NULL;
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 
 void *malloc(size_t size)
 {
-    return ready() ? counted(next.malloc(size)) : NULL;
+    return ready() ? counted(next.malloc(size), CALLER) : NULL;
 }
 
 void *calloc(size_t members, size_t size)
 {
-    return ready() ? counted(next.calloc(members, size)) : NULL;
+    return ready() ? counted(next.calloc(members, size), CALLER) : NULL;
 }
 
 void free(void *block)
@@ -114,6 +126,7 @@ void free(void *block)
     if (!block || !ready())
         return;
     count(-(int64_t)next.usable_size(block));
+    site_freed(block);
     next.free(block);
 }
 
@@ -122,39 +135,41 @@ void *realloc(void *block, size_t size)
     if (!ready())
         return NULL;
     size_t before = block ? next.usable_size(block) : 0;
+    if (block)
+        site_freed(block);
     void *moved = next.realloc(block, size);
     if (moved || size == 0)
         count(-(int64_t)before);
-    return counted(moved);
+    return counted(moved, CALLER);
 }
 
 void *memalign(size_t alignment, size_t size)
 {
-    return ready() ? counted(next.memalign(alignment, size)) : NULL;
+    return aligned(alignment, size, CALLER);
 }
 
 void *aligned_alloc(size_t alignment, size_t size)
 {
-    return memalign(alignment, size);
+    return aligned(alignment, size, CALLER);
 }
 
 int posix_memalign(void **block, size_t alignment, size_t size)
 {
     int failure = ready() ? next.posix_memalign(block, alignment, size) : ENOMEM;
     if (!failure)
-        counted(*block);
+        counted(*block, CALLER);
     return failure;
 }
 
 void *valloc(size_t size)
 {
-    return memalign((size_t)getpagesize(), size);
+    return aligned((size_t)getpagesize(), size, CALLER);
 }
 
 void *pvalloc(size_t size)
 {
     size_t page = (size_t)getpagesize();
-    return size > SIZE_MAX - page ? NULL : memalign(page, (size + page - 1) / page * page);
+    return size > SIZE_MAX - page ? NULL : aligned(page, (size + page - 1) / page * page, CALLER);
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,12 +1,65 @@
 #include "run/attribution.h"
 
+#include "base/files.h"
+#include "probe/site_report.h"
+#include "probe/sites.h"
+#include "run/worker.h"
+
+#include <string.h>
+
+/* Sites are sent whenever the run has grown by this factor, since the worker may not live to its
+ * end. Naming their functions takes milliseconds, which a run's first moments cannot spare. */
+#define REPORT_FACTOR 1.5
+#define FIRST_REPORT_ITERATION 2000
+#define FIRST_REPORT_NS 1000000000U
+
+/* From the linker. */
+extern const char __executable_start[], etext[];
+
+static struct {
+    struct site_report_options options;
+    uint64_t first_ns;
+    double reported_iteration;
+    bool has_sites;
+} attribution;
+
 void attribution_begin(const struct backend *backend)
 {
-    (void)backend;
+    attribution.options.call_names = backend->call_names;
+    attribution.options.call_count = backend->call_count;
+    attribution.options.outer = (struct code_range){__executable_start, etext};
+    sites_start();
+    site_report_prepare();
+}
+
+void attribution_blame_workload(bool leaks)
+{
+    attribution.options.program_leaks = leaks;
+}
+
+/* Not through worker_send, whose allocations would show in the readings. */
+static void send_evidence(const char *value)
+{
+    const char *parts[] = {"{\"type\":\"evidence\",\"value\":", value, "}\n"};
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        fd_write_all(WORKER_MESSAGE_FD, parts[i], strlen(parts[i]));
 }
 
 void attribution_checkpoint(const struct checkpoint *checkpoint, bool is_last)
 {
-    (void)checkpoint;
-    (void)is_last;
+    sites_checkpoint(checkpoint->iteration, checkpoint->heap);
+    attribution.first_ns = attribution.first_ns ? attribution.first_ns : checkpoint->ns;
+    bool is_early = checkpoint->iteration < FIRST_REPORT_ITERATION &&
+                    checkpoint->ns - attribution.first_ns < FIRST_REPORT_NS;
+    /* A leak that sets in late is reported as soon as it shows. */
+    bool is_due = checkpoint->iteration >=
+                  attribution.reported_iteration * (attribution.has_sites ? REPORT_FACTOR : 1.05);
+    if (!is_last && (is_early || !is_due))
+        return;
+    attribution.reported_iteration = checkpoint->iteration;
+    attribution.options.may_allocate = is_last;
+    const char *report = site_report(&attribution.options);
+    if (report || attribution.has_sites)
+        send_evidence(report ? report : "{}");
+    attribution.has_sites = report != NULL;
 }

@@ -1,0 +1,210 @@
+/* The site tracker, fed with made-up blocks so that it also runs under a sanitizer's allocator. */
+#include "base/json.h"
+#include "probe/flight.h"
+#include "probe/site_blocks.h"
+#include "probe/site_report.h"
+#include "probe/site_symbols.h"
+
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+enum { CALL_LAUNCH, CALL_READ };
+
+static const char *const call_names[] = {"launch", "read"};
+static struct flight_lane lane;
+static uintptr_t next_address;
+static double heap;
+
+/* Far from any real heap, and never touched. */
+static __attribute__((noinline)) void *allocate(size_t size)
+{
+    next_address = (next_address * 5 + 16) % (1U << 30);
+    void *block = (void *)(next_address + (1U << 30));
+    heap += (double)size;
+    site_allocated(block, size, __builtin_return_address(0));
+    return block;
+}
+
+static void release(void *block, size_t size)
+{
+    heap -= block ? (double)size : 0;
+    if (block)
+        site_freed(block);
+}
+
+/* As operator new: one caller of malloc for every kind of block. */
+static __attribute__((noinline)) void *shared_new(size_t size)
+{
+    void *volatile block = allocate(size);
+    return block;
+}
+
+static __attribute__((noinline)) void leak_one(size_t size)
+{
+    void *volatile block = shared_new(size);
+    (void)block;
+}
+
+static __attribute__((noinline)) void use_temporaries(void)
+{
+    release(shared_new(40), 40);
+}
+
+static void keep_in_flight(uint64_t iteration)
+{
+    static void *ring[300];
+    if (iteration == 1)
+        memset(ring, 0, sizeof ring);
+    release(ring[iteration % 300], 600);
+    ring[iteration % 300] = allocate(600);
+}
+
+static json_t *run_loop(uint64_t iterations, void (*fault)(uint64_t iteration), bool program_leaks)
+{
+    next_address = 0x1000;
+    heap = 1e6;
+    sites_start();
+    flight_current_lane = &lane;
+    for (uint64_t i = 1; i <= iterations; i++) {
+        flight_enter(&lane, CALL_LAUNCH);
+        if (i < 3000)
+            allocate(200); /* warm-up */
+        keep_in_flight(i);
+        flight_enter(&lane, CALL_READ);
+        use_temporaries();
+        fault(i);
+        flight_leave(&lane);
+        if (i % 200 == 0)
+            sites_checkpoint((double)i, heap);
+    }
+    flight_current_lane = NULL;
+    const char *text = site_report(&(struct site_report_options){
+        .call_names = call_names, .call_count = 2, .program_leaks = program_leaks});
+    json_t *report = text ? json_loads(text, 0, NULL) : NULL;
+    assert_true(!text || report);
+    return report;
+}
+
+static const json_t *only_site(const json_t *report)
+{
+    assert_int_equal(json_array_size(json_object_get(report, "sites")), 1);
+    return json_array_get(json_object_get(report, "sites"), 0);
+}
+
+static const char *function_at(const json_t *site, size_t depth)
+{
+    return json_get_text(json_array_get(json_object_get(site, "stack"), depth), "function");
+}
+
+static void no_fault(uint64_t iteration)
+{
+    (void)iteration;
+}
+
+static void warm_up_and_blocks_in_flight_are_not_blamed(void **state)
+{
+    (void)state;
+    assert_null(run_loop(40000, no_fault, false));
+    assert_int_equal(site_tables.least_size, SITE_LARGE_BLOCK - 1);
+}
+
+static void leak_steadily(uint64_t iteration)
+{
+    (void)iteration;
+    leak_one(584);
+}
+
+static void a_steady_leak_is_estimated_from_a_sample(void **state)
+{
+    (void)state;
+    json_t *report = run_loop(100000, leak_steadily, false);
+    const json_t *site = only_site(report);
+    assert_string_equal(json_get_text(report, "owner"), "driver");
+    assert_string_equal(json_get_text(site, "call"), "read");
+    assert_true(fabs(json_get_number(site, "blocks") / 100000 - 1) < 0.2);
+    assert_true(fabs(json_get_number(site, "bytes") / 58400000 - 1) < 0.2);
+    assert_int_equal(json_get_count(json_array_get(json_object_get(site, "sizes"), 0), "size"),
+                     584);
+    json_decref(report);
+}
+
+static void leak_rarely_and_late(uint64_t iteration)
+{
+    if (iteration > 30000 && iteration % 100 == 0)
+        leak_one(40);
+}
+
+static void a_rare_leak_is_told_from_temporaries_of_its_size_and_caller(void **state)
+{
+    (void)state;
+    json_t *report = run_loop(60000, leak_rarely_and_late, true);
+    const json_t *site = only_site(report);
+    assert_string_equal(json_get_text(report, "owner"), "program");
+    assert_non_null(strstr(function_at(site, 0), "shared_new"));
+    assert_non_null(strstr(function_at(site, 1), "leak_one"));
+    assert_in_range(json_get_count(site, "blocks"), 250, 300);
+    json_decref(report);
+}
+
+static void double_an_array_on_a_thread(uint64_t iteration)
+{
+    static void *array;
+    if (iteration < 512 || (iteration & (iteration - 1)))
+        return;
+    flight_current_lane = NULL;
+    release(iteration > 512 ? array : NULL, 4 * iteration);
+    array = allocate(8 * iteration);
+    flight_current_lane = &lane;
+}
+
+static void an_array_that_doubles_is_blamed_while_it_rests(void **state)
+{
+    (void)state;
+    json_t *report = run_loop(60000, double_an_array_on_a_thread, false);
+    assert_string_equal(json_get_text(only_site(report), "call"), "a driver thread");
+    assert_int_equal(json_get_count(only_site(report), "bytes"), 8 * 32768);
+    json_decref(report);
+}
+
+static void fill_a_cache_and_leak(uint64_t iteration)
+{
+    if (iteration < 40000)
+        allocate(1000);
+    if (iteration % 10 == 0)
+        leak_one(72);
+}
+
+static void a_full_cache_does_not_hide_a_small_leak(void **state)
+{
+    (void)state;
+    json_t *report = run_loop(100000, fill_a_cache_and_leak, false);
+    const json_t *sizes = json_object_get(only_site(report), "sizes");
+    assert_int_equal(json_get_count(json_array_get(sizes, 0), "size"), 72);
+    json_decref(report);
+}
+
+static void what_is_not_elf_has_no_symbols(void **state)
+{
+    (void)state;
+    char name[32];
+    assert_false(symbol_at(SOURCE_DIR "/CMakeLists.txt", "", 100, name, sizeof name));
+    assert_false(symbol_at("/nonexistent", "abcdef", 100, name, sizeof name));
+    assert_false(symbol_at("/proc/self/exe", "", UINT32_MAX, name, sizeof name));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(warm_up_and_blocks_in_flight_are_not_blamed),
+        cmocka_unit_test(a_steady_leak_is_estimated_from_a_sample),
+        cmocka_unit_test(a_rare_leak_is_told_from_temporaries_of_its_size_and_caller),
+        cmocka_unit_test(an_array_that_doubles_is_blamed_while_it_rests),
+        cmocka_unit_test(a_full_cache_does_not_hide_a_small_leak),
+        cmocka_unit_test(what_is_not_elf_has_no_symbols),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
