@@ -139,9 +139,10 @@ static double median_of_three(const double *y)
 
 static bool is_spike(const struct curve *curve, size_t at, double noise)
 {
-    if (at == 0 || at + 1 == curve->count)
-        return false;
     const double *y = curve->y + at;
+    if (at == 0 || at + 1 == curve->count)
+        return at > 20 &&
+               fabs(*y - y[-1]) > 6 * noise + 3 * fmax(fabs(y[-1] - y[-2]), fabs(y[-1] - y[-4]));
     double before = *y - (at >= 3 ? median_of_three(y - 3) : y[-1]);
     double after = *y - (at + 3 < curve->count ? median_of_three(y + 1) : y[1]);
     double nearer = fmin(fabs(before), fabs(after));
@@ -158,18 +159,26 @@ void curve_without_spikes(const struct curve *curve, struct curve *kept)
             curve_add(kept, curve->x[i], curve->y[i]);
 }
 
+static bool has_lower_within(const struct curve *curve, size_t at, double reach, double below)
+{
+    size_t step = reach > 0 ? 1 : (size_t)-1;
+    for (size_t i = at + step; i < curve->count; i += step) {
+        if (fabs(curve->x[i] - curve->x[at]) > fabs(reach))
+            break;
+        if (curve->y[i] < below)
+            return true;
+    }
+    return false;
+}
+
 void curve_without_bursts(const struct curve *curve, double reach, struct curve *kept)
 {
     double margin = 5 * curve_noise(curve);
     kept->count = 0;
     for (size_t i = 0; i < curve->count; i++) {
-        bool given_back = false;
-        for (size_t j = i + 1; !given_back && j < curve->count; j++) {
-            if (curve->x[j] > curve->x[i] + reach)
-                break;
-            given_back = curve->y[j] < curve->y[i] - margin;
-        }
-        if (!given_back)
+        double below = curve->y[i] - margin;
+        if (!has_lower_within(curve, i, reach, below) ||
+            (curve->x[i] > reach && !has_lower_within(curve, i, -reach, below)))
             curve_add(kept, curve->x[i], curve->y[i]);
     }
 }

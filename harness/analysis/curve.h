@@ -47,5 +47,5 @@ double curve_noise(const struct curve *curve);
 /* Leaves out points that stand far above, or far below, their neighbours on both sides. */
 void curve_without_spikes(const struct curve *curve, struct curve *kept);
 
-/* Leaves out points whose height was given back within `reach`. */
+/* Leaves out points whose height was gained and given back, each within `reach`. */
 void curve_without_bursts(const struct curve *curve, double reach, struct curve *kept);

@@ -21,15 +21,21 @@ static double median_near(const struct curve *curve, double from, double to)
 }
 
 /* A log often goes on after its process has ended, far below where the process began. */
-static void cut_exit(struct curve *curve, double base)
+static void cut_exit(struct curve *curve, struct frame *frame)
 {
+    double base = frame->base;
     double start = base + 2 * median_near(curve, 0.1, 0.15) - median_near(curve, 0.225, 0.275);
     size_t count = curve->count;
     while (count > 0 && base + curve->y[count - 1] < start / 2)
         count--;
-    if (start > 0 && count >= LEAST_LEAK_POINTS && count < curve->count &&
-        base + curve->y[count - 1] > start)
-        curve->count = count;
+    if (start <= 0 || count < LEAST_LEAK_POINTS || count == curve->count ||
+        base + curve->y[count - 1] < start)
+        return;
+    double end = curve->x[count - 1];
+    curve->count = count;
+    frame->span *= end;
+    for (size_t i = 0; i < count; i++)
+        curve->x[i] /= end;
 }
 
 static void remove_jumps(struct curve *curve, const struct jumps *jumps, enum direction direction)
@@ -118,22 +124,33 @@ static struct judgement judge_under_bursts(const struct curve *curve,
     return judge_rising(&floor, options);
 }
 
-static struct judgement judge_curve(const struct curve *curve, const struct judge_options *options)
+static struct judgement judge_curve(const struct curve *raw, const struct judge_options *options)
 {
-    struct jumps falls;
-    jumps_find(curve, DOWNWARDS, &falls);
-    struct judgement teeth;
-    bool has_teeth = judge_sawtooth(curve, &falls, options, &teeth);
+    struct curve smooth;
+    curve_without_spikes(raw, &smooth);
+    const struct curve *curve = smooth.count < LEAST_POINTS - 1 ? raw : &smooth;
+    struct judgement teeth, raw_teeth;
+    bool has_teeth = judge_sawtooth(curve, options, &teeth);
+    /* Teeth of a few points each look like spikes. */
+    if (curve->count < raw->count && judge_sawtooth(raw, options, &raw_teeth) &&
+        (!has_teeth || raw_teeth.high - raw_teeth.low < teeth.high - teeth.low)) {
+        has_teeth = true;
+        teeth = raw_teeth;
+    }
     if (has_teeth && teeth.verdict == GROWTH_LEAK)
         return teeth;
     struct judgement found = judge_rising(curve, options);
-    if (has_teeth) /* a leak must outlast the last tooth */
-        return found.verdict == GROWTH_LEAK && found.end - found.onset > teeth.more / 2 ? found
-                                                                                        : teeth;
+    if (has_teeth) {
+        bool outlasts_teeth = found.end - found.onset > teeth.more / 2 &&
+                              judgement_growth(&found) > teeth.high - teeth.rate;
+        return found.verdict == GROWTH_LEAK && outlasts_teeth ? found : teeth;
+    }
     if (is_sharp_leak(&found, 0.3))
         return found;
 
     /* Something given back once does not undo a leak that has since made up for it. */
+    struct jumps falls;
+    jumps_find(curve, DOWNWARDS, &falls);
     jumps_keep(&falls, 0.2 * jumps_largest(&falls));
     if (falls.count == 1) {
         struct judgement between = judge_between(curve, &falls, DOWNWARDS, options);
@@ -157,7 +174,10 @@ static bool was_given_back(const struct curve *curve, const struct judgement *fo
             lowest =
                 fmax(lowest, found->level - found->rate * (found->end - curve->x[i]) - curve->y[i]);
     double shortfall = found->level - curve->y[curve->count - 1];
-    return shortfall > 0.75 * growth && shortfall > 2 * lowest;
+    /* One last point that is far below the start is a bad reading, or the process's end. */
+    bool is_lone = found->level - curve->y[curve->count - 2] < 0.2 * growth;
+    return shortfall > 0.75 * growth && shortfall > 2 * lowest &&
+           !(is_lone && shortfall > 1.4 * growth && found->onset < 0.1);
 }
 
 static bool is_constant(const struct curve *curve)
@@ -168,22 +188,16 @@ static bool is_constant(const struct curve *curve)
     return true;
 }
 
-static struct judgement judge_shapes(struct curve *raw, double base,
-                                     const struct judge_options *options)
+static struct judgement judge_shapes(const struct curve *raw, const struct judge_options *options)
 {
     if (raw->count < (options->cut_short ? LEAST_POINTS - 1U : LEAST_POINTS))
         return (struct judgement){.verdict = GROWTH_INCONCLUSIVE, .end = 1, .more = 4};
     if (is_constant(raw))
         return (struct judgement){.end = 1};
-    cut_exit(raw, base);
-    struct curve curve;
-    curve_without_spikes(raw, &curve);
-    double end = raw->x[raw->count - 1];
-    for (size_t i = 0; i < curve.count; i++)
-        curve.x[i] /= end;
-    struct judgement found = judge_curve(curve.count < LEAST_POINTS - 1 ? raw : &curve, options);
-    if (found.verdict != GROWTH_CLEAN && was_given_back(&curve, &found))
-        found = (struct judgement){.end = 1, .could_miss = fmax(0, curve.y[curve.count - 1])};
+
+    struct judgement found = judge_curve(raw, options);
+    if (found.verdict != GROWTH_CLEAN && was_given_back(raw, &found))
+        found = (struct judgement){.end = 1, .could_miss = fmax(0, raw->y[raw->count - 1])};
     if (found.verdict == GROWTH_LEAK && raw->count < LEAST_LEAK_POINTS && !options->cut_short)
         found.verdict = GROWTH_INCONCLUSIVE;
     return found;
@@ -194,8 +208,10 @@ struct judgement judge_series(const struct point *points, size_t count,
 {
     struct curve curve;
     struct frame frame = curve_from_points(&curve, points, count, options.by_time, options.thinned);
-    struct judgement found = judge_shapes(&curve, frame.base, &options);
-    double span = frame.span > 0 ? frame.span * curve.x[curve.count - 1] : 1;
+    if (curve.count > LEAST_LEAK_POINTS)
+        cut_exit(&curve, &frame);
+    struct judgement found = judge_shapes(&curve, &options);
+    double span = frame.span > 0 ? frame.span : 1;
     /* Two steps in the run may be warm-up and chance, and small ones are let pass more often. */
     double steps = options.step > options.small_step ? 2 : 8;
     found.could_miss = fmax(found.could_miss, steps * options.step) / span;

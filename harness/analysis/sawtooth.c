@@ -81,10 +81,11 @@ static void judge_few_troughs(const struct troughs *troughs, struct judgement *j
         judgement->verdict = GROWTH_INCONCLUSIVE;
 }
 
-bool judge_sawtooth(const struct curve *curve, const struct jumps *falls,
-                    const struct judge_options *options, struct judgement *judgement)
+bool judge_sawtooth(const struct curve *curve, const struct judge_options *options,
+                    struct judgement *judgement)
 {
-    struct jumps drops = *falls;
+    struct jumps drops;
+    jumps_find(curve, DOWNWARDS, &drops);
     jumps_keep(&drops, 0.25 * jumps_largest(&drops));
     struct troughs troughs;
     if (drops.count < 2 || !find_troughs(curve, &drops, &troughs))

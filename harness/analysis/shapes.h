@@ -15,5 +15,5 @@ enum staircase judge_staircase(const struct curve *curve, const struct jumps *ri
                                const struct judge_options *options, struct judgement *judgement);
 
 /* The floor of a curve that climbs and drops again and again. False if it is no sawtooth. */
-bool judge_sawtooth(const struct curve *curve, const struct jumps *falls,
-                    const struct judge_options *options, struct judgement *judgement);
+bool judge_sawtooth(const struct curve *curve, const struct judge_options *options,
+                    struct judgement *judgement);

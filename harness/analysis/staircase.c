@@ -35,9 +35,10 @@ static void measure_steps(struct stairs *stairs)
         size_t start = i ? steps->items[i - 1].at : 0;
         size_t end = i + 1 < steps->count ? steps->items[i + 1].at : stairs->curve->count;
         /* Only points near the step: a warm-up may lie under the plateaus. */
-        start = at - start > 16 ? at - 16 : start;
+        size_t near = steps->items[i].size > 25 * stairs->noise ? 3 : 16;
+        start = at - start > near ? at - near : start;
         stairs->tops[i] = median_between(stairs->curve, at, end);
-        stairs->heights[i] = median_between(stairs->curve, at, end - at > 16 ? at + 16 : end) -
+        stairs->heights[i] = median_between(stairs->curve, at, end - at > near ? at + near : end) -
                              median_between(stairs->curve, start, at);
     }
 }
@@ -192,7 +193,11 @@ static enum growth_verdict judge_irregular(const struct stairs *stairs, size_t f
         return GROWTH_CLEAN;
     if (worth > 4.6 && late > 0.33 * total && steps[0].x < 0.85 && quiet < 2.5 * usual)
         return GROWTH_LEAK;
-    return count > 2 || quiet < usual ? GROWTH_INCONCLUSIVE : GROWTH_CLEAN;
+    /* Two steps are suspect only as the start of a pool's or a doubling table's. */
+    double factor = stairs->heights[first + 1] / stairs->heights[first];
+    bool may_go_on =
+        (alike(factor, 1, 0.2) && quiet < usual) || alike(factor, steps[1].x / steps[0].x, 0.25);
+    return count > 2 || may_go_on ? GROWTH_INCONCLUSIVE : GROWTH_CLEAN;
 }
 
 static size_t first_after_warm_up(const struct jumps *steps)

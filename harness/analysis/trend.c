@@ -37,12 +37,27 @@ static bool has_slowed(const struct curve *curve, const struct bend *bend)
     return after.line.slope + after.margin / 2 < 0.8 * bend->before;
 }
 
+/* Two bends hide each other, since each is noise to the fit of the other. The later one shows once
+ * the start is left out. */
+static struct bend next_bend(const struct curve *curve, double from)
+{
+    struct bend whole = bend_since(curve, from);
+    double length = curve->x[curve->count - 1] - from;
+    for (int quarters = 1; quarters <= 2 && whole.strength < CLEAR_BEND && length > 0.5;
+         quarters++) {
+        struct bend later = bend_since(curve, from + length * quarters / 4);
+        if (later.strength > 2 * CLEAR_BEND)
+            return later;
+    }
+    return whole;
+}
+
 static struct regime last_regime(const struct curve *curve)
 {
     double end = curve->x[curve->count - 1];
     struct regime regime = {.from = curve->x[0], .onset = curve->x[0]};
     for (int cuts = 0; cuts < 8; cuts++) {
-        struct bend bend = bend_since(curve, regime.from);
+        struct bend bend = next_bend(curve, regime.from);
         bool slows = bend.before > 0 && bend.after < 0.75 * bend.before;
         bool quickens = bend.after > bend.before && bend.before < 0.5 * fabs(bend.after);
         if (end - bend.x < SHORTEST_REGIME || !(slows || quickens))
@@ -104,7 +119,8 @@ static enum growth_verdict judge_lasting(const struct curve *curve, const struct
         return GROWTH_LEAK;
     }
     struct bend bend = bend_since(curve, regime->from);
-    bool still_slows = bend.after < 0.7 * bend.before && judgement->end - bend.x > LEAST_PLATEAU;
+    bool still_slows = bend.strength > 1.5 && bend.after < 0.7 * bend.before &&
+                       judgement->end - bend.x > LEAST_PLATEAU;
     return length >= 2 * LEAST_LENGTH && !still_slows ? GROWTH_LEAK : GROWTH_INCONCLUSIVE;
 }
 
