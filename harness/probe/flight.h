@@ -2,6 +2,7 @@
  * plain stores before each driver call, so it tells where the worker was even after SIGKILL. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/error.h"
 
 #include <stdatomic.h>
@@ -38,7 +39,7 @@ struct flight_lane {
     _Atomic bool waiting; /* for other lanes, or finished: its silence is no hang */
     _Atomic uint16_t step;
     _Atomic int tid;
-    _Atomic uint64_t finished_ns;
+    _Atomic uint64_t driver_started_ns, finished_ns;
     struct flight_call calls[FLIGHT_CALLS];
 };
 
@@ -87,6 +88,13 @@ static inline void flight_enter(struct flight_lane *lane, uint16_t call)
 static inline void flight_leave(struct flight_lane *lane)
 {
     FLIGHT_STORE(lane->in_call, false);
+}
+
+/* For a backend's `open`: the driver has started and found the device, and the context comes next.
+ */
+static inline void flight_driver_started(struct flight_lane *lane)
+{
+    FLIGHT_STORE(lane->driver_started_ns, clock_ns());
 }
 
 /* The call in progress or last made, or NULL before the first. */

@@ -4,7 +4,7 @@
 #include "backends/backend.h"
 #include "monitors/monitor.h"
 
-enum { RUN_MAX_DEPTH = 1 << 16, RUN_MAX_PROCS = 64 };
+enum { RUN_MAX_DEPTH = 1 << 16, RUN_MAX_PROCS = 64, RUN_MAX_RESTARTS = 1000 };
 
 /* Zero stands for the default, or for no limit. */
 struct run_options {
@@ -14,6 +14,12 @@ struct run_options {
     bool pinned; /* every transfer uses page-locked memory */
     bool graph;  /* each batch of `depth` iterations is recorded once and then replayed */
     double hang_timeout;
+    uint64_t restarts;   /* how many workers may follow those that die */
+    uint64_t churn;      /* a new worker takes over after this many iterations */
+    bool churn_kills;    /* and the old one is killed, in place of its teardown */
+    bool no_diagnosis;   /* after a fault, make no further call and start no further worker */
+    double replay_limit; /* seconds for all diagnosis together */
+    uint64_t core_limit; /* bytes */
     struct monitor_settings monitors;
 };
 
@@ -33,8 +39,8 @@ struct run_request {
     const json_t *devices; /* from devices_choose */
     const struct workload *workload;
     struct run_options options;
-    const char *folder;                     /* exists, and has no journal */
-    const char *const *environment;         /* NAME=VALUE for the workers; may be NULL */
+    const char *folder;             /* exists, and has no journal */
+    const char *const *environment; /* NAME=VALUE for the workers; may be NULL */
     void (*observe)(void *context, struct run_view *view); /* ten times a second; may be NULL */
     void *context;
 };
