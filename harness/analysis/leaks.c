@@ -160,6 +160,8 @@ static json_t *describe(const struct readings *readings, size_t index)
 
     json_object_set_new(finding, "also_in", json_array());
 
+    if (json_get_flag(json_object_get(readings->record->facts, "workload"), "leaks"))
+        json_set_text(finding, "owner", "program");
     add_evidence(finding, reading);
     return finding;
 }

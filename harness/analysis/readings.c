@@ -11,6 +11,8 @@ enum {
     LEAST_ITERATIONS = 100, /* of a run that passes */
     SMALL_BYTES = 8192,
     SMALLEST_BLOCK = 24,
+    MUCH_BYTES = 4 << 20,
+    MUCH_COUNT = 30,
 };
 
 static enum measure measure_of(const json_t *about)
@@ -113,6 +115,21 @@ static struct point *with_swap(const struct readings *readings, const struct rea
     return sums;
 }
 
+/* A few iterations are all warm-up, unless they took so much that the run died of it. */
+static bool is_too_brief(const struct readings *readings, const struct series *series,
+                         const struct judgement *found, bool cut_short)
+{
+    /* A log's "iteration" may be an epoch of hours, so this holds for our own runs only. */
+    const json_t *facts = readings->record->facts;
+    if (readings->by_time ||
+        (json_object_get(facts, "kind") && !json_text_is(facts, "kind", "run")))
+        return false;
+    double much = json_text_is(series->about, "unit", "bytes") ? MUCH_BYTES : MUCH_COUNT;
+    bool is_fatal = cut_short && found->verdict == GROWTH_LEAK && judgement_growth(found) > much;
+    /* A worker that was started again has its first sample a little after its first iteration. */
+    return found->end - series->points[0].iteration < 0.9 * LEAST_ITERATIONS && !is_fatal;
+}
+
 static void judge_reading(const struct readings *readings, struct reading *reading)
 {
     const struct series *series = reading->series;
@@ -135,10 +152,7 @@ static void judge_reading(const struct readings *readings, struct reading *readi
     struct judgement found = judge_series(sums ? sums : series->points, series->count, options);
     free(sums);
 
-    /* A log's "iteration" may be an epoch of hours, so this holds for our own runs only. */
-    bool is_run = !json_object_get(facts, "kind") || json_text_is(facts, "kind", "run");
-    if (is_run && !readings->by_time && found.end < LEAST_ITERATIONS &&
-        (found.verdict != GROWTH_LEAK || !options.cut_short)) {
+    if (is_too_brief(readings, series, &found, options.cut_short)) {
         found.verdict = GROWTH_INCONCLUSIVE;
         found.more = fmax(found.more, 10 * LEAST_ITERATIONS);
     }

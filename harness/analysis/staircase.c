@@ -160,7 +160,7 @@ static bool judge_regular(const struct stairs *stairs, double small, struct judg
     double next = steps[last].x + 1.15 * factor * wait_before(stairs, last);
     double length = stairs->end - steps[first].x;
     bool stands_alone = first == 0 || wait_before(stairs, first) > 2 * wait_before(stairs, last);
-    bool is_enough = count - first >= (stairs->heights[last] > small ? 3U : 8U) &&
+    bool is_enough = count - first >= (stairs->heights[last] > small ? 3U : 5U) &&
                      length > (stands_alone ? 0.15 : 0.45);
     if (!(is_enough || doubles) || next + 2 * blur_of(stairs, last) < stairs->end ||
         !steps_explain(stairs, first))

@@ -1,5 +1,6 @@
 /* bench_accuracy [FIRST_SEED [SERIES_PER_SHAPE]]: prints the tables of docs/method.md, and fails
- * if a target is missed. Wrong verdicts are listed on standard error, with their seeds. */
+ * if a target is missed. Wrong verdicts are listed on standard error, with their seeds.
+ * bench_accuracy rules: names the usual rules that see a leak in the ITERATION,VALUE rows read. */
 #include "analysis/judge.h"
 #include "generator.h"
 #include "rules.h"
@@ -73,13 +74,9 @@ static struct tally run_shapes(bool leaks, bool faint, uint64_t first_seed, uint
     return sum;
 }
 
-static bool read_series(const char *name, struct generated *series)
+static void read_rows(FILE *file, struct generated *series)
 {
-    char line[1024];
-    snprintf(line, sizeof line, "%s/%s", SERIES_DIR, name);
-    FILE *file = fopen(line, "r");
-    if (!file)
-        return false;
+    char line[256];
     series->count = 0;
     while (series->count < GENERATED_MAX_POINTS && fgets(line, sizeof line, file)) {
         char *rest;
@@ -88,8 +85,28 @@ static bool read_series(const char *name, struct generated *series)
             series->points[series->count++] =
                 (struct point){iteration, NAN, strtod(rest + 1, NULL)};
     }
+}
+
+static bool read_series(const char *name, struct generated *series)
+{
+    char path[4096];
+    snprintf(path, sizeof path, "%s/%s", SERIES_DIR, name);
+    FILE *file = fopen(path, "r");
+    if (!file)
+        return false;
+    read_rows(file, series);
     fclose(file);
     return true;
+}
+
+static int apply_rules_to_input(void)
+{
+    static struct generated series;
+    read_rows(stdin, &series);
+    for (size_t i = 0; i < RULES && series.count >= 10; i++)
+        if (usual_rules[i].says_leak(series.points, series.count))
+            puts(usual_rules[i].name);
+    return series.count >= 10 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static bool run_real_series(void)
@@ -121,6 +138,8 @@ static bool run_real_series(void)
 
 int main(int argc, char **argv)
 {
+    if (argc == 2 && strcmp(argv[1], "rules") == 0)
+        return apply_rules_to_input();
     uint64_t first_seed = argc > 1 ? strtoull(argv[1], NULL, 10) : 1000000;
     uint64_t each = argc > 2 ? strtoull(argv[2], NULL, 10) : 2000;
     printf("| %% of series | called a leak | inconclusive | interval holds ");
