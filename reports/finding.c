@@ -75,24 +75,26 @@ static const char *counted_thing(const char *metric)
 
 void write_leak_rate(FILE *out, const json_t *about, double rate, const char *per)
 {
-    const char *metric = json_get_text(about, "metric");
+    const char *metric = json_get_text(about, json_object_get(about, "measures") ? "measures" : "metric");
     const char *thing = counted_thing(metric);
-    if (json_text_is(about, "unit", "bytes")) {
-        fputs(format_bytes(rate).text, out);
+    bool is_bytes = json_text_is(about, "unit", "bytes");
+    bool is_rare = rate > 0 && rate < (thing ? 0.5 : 0.01);
+    if (is_bytes) {
+        fputs(format_bytes(is_rare ? 1 : rate).text, out);
         if (key_is_among(metric, (const char *const[]){"device_memory", "virtual", NULL}))
             fprintf(out, " of %s", metric_name(metric));
         else if (strcmp(metric, "rss_shmem") == 0)
             fputs(" of shared memory", out);
-    } else if (thing && rate > 0 && rate < 0.5) {
-        fprintf(out, "1 %s every %s %ss", thing, format_number(1 / rate).text, per);
-        return;
     } else {
-        struct formatted count = format_number(rate);
+        struct formatted count = format_number(is_rare ? 1 : rate);
         fputs(count.text, out);
         if (thing)
             fprintf(out, " %s%s", thing, strcmp(count.text, "1") == 0 ? "" : "s");
     }
-    fprintf(out, " per %s", per);
+    if (is_rare)
+        fprintf(out, " every %s %ss", format_number(1 / rate).text, per);
+    else
+        fprintf(out, " per %s", per);
 }
 
 static void write_onset(FILE *out, const json_t *finding)
@@ -193,10 +195,10 @@ static void write_slowdown(FILE *out, const json_t *finding)
 {
     fputs("slows down", out);
     write_onset(out, finding);
-    double before = json_get_number(finding, "latency_before");
-    double after = json_get_number(finding, "latency_after");
+    double before = json_get_number(finding, "from_seconds");
+    double after = json_get_number(finding, "to_seconds");
     if (before > 0 && after > 0)
-        fprintf(out, ": an iteration took %s, and %s at the end", format_duration(before).text,
+        fprintf(out, ": an iteration took %s then, and %s at the end", format_duration(before).text,
                 format_duration(after).text);
 }
 
@@ -236,13 +238,18 @@ void write_predicate(FILE *out, const json_t *finding)
     write_moment(out, finding, "during");
 }
 
-bool write_forecast(FILE *out, const json_t *finding)
+bool has_forecast(const json_t *finding)
+{
+    const json_t *limit = json_object_get(finding, "limit");
+    return !isnan(json_get_number(limit, "iteration")) || !isnan(json_get_number(limit, "seconds"));
+}
+
+void write_forecast(FILE *out, const json_t *finding)
 {
     const json_t *limit = json_object_get(finding, "limit");
     double iteration = json_get_number(limit, "iteration");
     double seconds = json_get_number(limit, "seconds");
-    if (isnan(iteration) && isnan(seconds))
-        return false;
+    
     const char *metric = json_get_text(limit, "metric");
     bool is_count = *metric ? counted_thing(metric) != NULL : !json_text_is(finding, "unit", "bytes");
     fprintf(out, "reaches its limit of %s (%s)",
@@ -252,7 +259,6 @@ bool write_forecast(FILE *out, const json_t *finding)
         fprintf(out, " at iteration %s%s", format_count(iteration).text, seconds > 0 ? "," : "");
     if (seconds > 0)
         fprintf(out, " about %s after the start", format_duration(seconds).text);
-    return true;
 }
 
 json_t *finding_message(const json_t *finding, const json_t *report)

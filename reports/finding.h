@@ -16,8 +16,9 @@ void write_leak_rate(FILE *out, const json_t *about, double rate, const char *pe
 /* What the subject did: "died at iteration 544,000 during clEnqueueReadBuffer". */
 void write_predicate(FILE *out, const json_t *finding);
 
-/* "reaches its limit of 1.0 GiB (cgroup) at iteration 544,000". False if no limit is known. */
-bool write_forecast(FILE *out, const json_t *finding);
+/* "reaches its limit of 1.0 GiB (cgroup) at iteration 544,000". */
+bool has_forecast(const json_t *finding);
+void write_forecast(FILE *out, const json_t *finding);
 
 /* Subject and predicate, without a full stop, as a new JSON string. */
 json_t *finding_message(const json_t *finding, const json_t *report);

@@ -8,6 +8,14 @@
 #include <math.h>
 #include <string.h>
 
+static struct formatted format_bound(double bound)
+{
+    struct formatted digits = format_count(bound);
+    if (fabs(bound) < 1000)
+        snprintf(digits.text, sizeof digits.text, "%.4g", bound);
+    return digits;
+}
+
 /* Each of these writes one sentence, or nothing. */
 
 static void tell_interval(FILE *out, const json_t *finding)
@@ -21,16 +29,22 @@ static void tell_interval(FILE *out, const json_t *finding)
     json_array_foreach (json_object_get(finding, "also_in"), index, other)
         fprintf(out, "%s %s", index ? "," : ", and also seen in", metric_name(text_of(other)));
     fputs(". With 95% confidence the rate is ", out);
-    for (size_t i = 0; i < 2; i++) {
-        double bound = json_number_value(json_array_get(interval, i));
-        fputs(i ? " to " : "", out);
-        if (fabs(bound) >= 1000)
-            fputs(format_count(bound).text, out);
-        else
-            fprintf(out, "%.4g", bound);
-    }
+    struct formatted low = format_bound(json_number_value(json_array_get(interval, 0)));
+    struct formatted high = format_bound(json_number_value(json_array_get(interval, 1)));
+    if (strcmp(low.text, high.text) != 0)
+        fprintf(out, "%s to ", low.text);
+    fputs(high.text, out);
     fprintf(out, "%s per %s.", json_text_is(finding, "unit", "bytes") ? " bytes" : "",
             isnan(json_get_number(finding, "per_iteration")) ? "second" : "iteration");
+}
+
+static void tell_slowing(FILE *out, const json_t *finding)
+{
+    double factor = json_get_number(finding, "factor");
+    double rate = json_get_number(finding, "per_iteration");
+    if (json_text_is(finding, "kind", "slowdown") && factor > 1 && rate > 0)
+        fprintf(out, "That is %s times as long: every 1,000 iterations add %s to each.",
+                format_number(factor).text, format_duration(1000 * rate).text);
 }
 
 static void tell_growth(FILE *out, const json_t *finding)
@@ -46,8 +60,7 @@ static void tell_growth(FILE *out, const json_t *finding)
 
 static void tell_forecast(FILE *out, const json_t *finding)
 {
-    const json_t *limit = json_object_get(finding, "limit");
-    if (isnan(json_get_number(limit, "iteration")) && isnan(json_get_number(limit, "seconds")))
+    if (!has_forecast(finding))
         return;
     fputs("At this rate it ", out);
     write_forecast(out, finding);
@@ -170,7 +183,7 @@ static void tell_worker_outcome(FILE *out, const json_t *finding)
 json_t *finding_sentences(const json_t *finding)
 {
     static void (*const tellers[])(FILE *, const json_t *) = {
-        tell_provisional, tell_interval, tell_growth, tell_forecast, tell_owner,
+        tell_provisional, tell_interval, tell_slowing, tell_growth, tell_forecast, tell_owner,
         tell_site,        tell_mismatch, tell_stall,    tell_operation,
         tell_cause,       tell_sticky,   tell_xid,      tell_worker_outcome,
     };
@@ -210,8 +223,8 @@ json_t *finding_evidence(const json_t *finding)
         "iteration",
         "iteration_range",
         "kind",
-        "latency_after",
-        "latency_before",
+        "factor", "from_seconds",
+        "to_seconds",
         "limit",
         "line",
         "message",

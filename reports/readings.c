@@ -51,7 +51,9 @@ static void write_judgement(FILE *out, const json_t *reading, const json_t *repo
     double more = json_get_number(reading, is_over_time(report) ? "more_seconds" : "more_iterations");
     if (*json_get_text(reading, "remark")) {
         fputs(json_get_text(reading, "remark"), out);
-    } else if (json_text_is(reading, "verdict", "clean") && miss >= 0) {
+    } else if (json_text_is(reading, "verdict", "clean") && miss == 0) {
+        fputs("did not grow", out);
+    } else if (json_text_is(reading, "verdict", "clean") && miss > 0) {
         fputs("could have missed ", out);
         write_leak_rate(out, reading, miss, axis_step(report));
     } else if (json_text_is(reading, "verdict", "inconclusive") && more > 0) {
@@ -160,7 +162,7 @@ static void page_overlay(struct page *page, const json_t *alike, const json_t *r
     if (count > MAX_OVERLAID)
         fprintf(out, "the first %d of %zu", MAX_OVERLAID, count);
     else if (count == 1 && compact)
-        fprintf(out, "%s at the end%s", end_value(first, true).text,
+        fprintf(out, "%s%s", end_value(first, true).text,
                 json_text_is(first, "verdict", "leak") ? ", leaking" : "");
     chart.caption = text_close(&caption);
     page_chart(page, &chart);

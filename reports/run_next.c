@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 /* A leak that goes on for this many times as long is no cache that fills. */
 enum { CONFIRMING_FACTOR = 3, PATIENCE_FACTOR = 10 };
@@ -101,6 +102,18 @@ static void suggest_for_death(json_t *report, const json_t *death)
         suggest_again(report, "See whether it happens again at the same iteration:", NULL, NULL);
 }
 
+/* The reports may have been written elsewhere than beside the journal. */
+static void suggest_reproducer(json_t *report, const char *folder)
+{
+    char *journal = xasprintf("%s/journal.jsonl", folder);
+    if (access(journal, F_OK) != 0)
+        folder = json_get_text(json_object_get(report, "environment"), "folder");
+    free(journal);
+    if (*folder && *json_get_text(json_object_get(report, "workload"), "text"))
+        report_suggest(report, "Shrink it to a C program and a report for the driver's vendor:",
+                       (const char *const[]){report_program(report), "repro", folder, NULL});
+}
+
 static void suggest_for_findings(json_t *report)
 {
     size_t index;
@@ -124,8 +137,7 @@ void run_suggest(json_t *report, const char *folder)
                        (const char *const[]){program, "report", folder, NULL});
     } else if (json_text_is(report, "verdict", "fail")) {
         suggest_for_findings(report);
-        report_suggest(report, "Send report.html to the driver's vendor: it is one file, with the "
-                               "evidence and the environment.", NULL);
+        suggest_reproducer(report, folder);
     } else if (json_text_is(report, "verdict", "error")) {
         if (!json_array_size(json_object_get(report, "next")) && length_of(report) == 0)
             report_suggest(report, "See which devices can be used:",

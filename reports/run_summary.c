@@ -63,6 +63,10 @@ static void write_failure(FILE *out, const json_t *report)
         json_decref(usual);
     }
     size_t more = json_array_size(findings) - count;
+    if (json_array_size(findings) == 1 && has_forecast(chosen[0])) {
+        fputs("; at this rate it ", out);
+        write_forecast(out, chosen[0]);
+    }
     if (more)
         fprintf(out, "; and %zu more finding%s", more, plural(more));
     fputc('.', out);
@@ -97,7 +101,7 @@ static json_t *bounding_readings(const json_t *report)
         bool on_device = json_text_is(reading, "metric", "device_memory") ||
                          json_text_is(reading, "measures", "device_memory");
         double miss = json_get_number(reading, "could_miss");
-        if (!json_text_is(reading, "verdict", "clean") || !(miss >= 0) ||
+        if (!json_text_is(reading, "verdict", "clean") || !(miss > 0) ||
             !(on_device || sharpness(reading)))
             continue;
         char *key = xasprintf("%d %s", on_device, json_get_text(reading, "process"));

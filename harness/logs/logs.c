@@ -16,7 +16,8 @@ enum {
     MAX_GROUPS_WITH_CONTEXT = 16,
     FLEETING_ROWS = 20, /* a process with fewer is left out, beside one with many more */
     PAGE = 4096,
-    GPU_STEP = 2 << 20,
+    MIB = 1 << 20,
+    GPU_STEP = 2 * MIB,
 };
 
 struct reader {
@@ -228,8 +229,8 @@ static bool add_group(struct reader *reader, const struct group *group, bool wit
         struct series series = {.about = json_copy(subject), .limits = json_object()};
         struct precision precision = {0};
         is_read = read_series(reader, group, column, &series, &precision, error);
-        /* Kernel threads have no memory of their own. */
-        if (is_read && series.count && !(lists_processes && is_all_zero(&series))) {
+        /* Kernel threads have no memory of their own, but "0.0g" may be a great deal. */
+        if (is_read && series.count && !(lists_processes && precision.step < MIB && is_all_zero(&series))) {
             describe_series(reader, column, precision, &series);
             *ARRAY_APPEND(record->series, record->series_count) = series;
             continue;

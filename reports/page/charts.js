@@ -36,6 +36,14 @@
     watts: [[1, " W"]],
   };
 
+  /** @type {uPlot.Axis} */
+  const DECADES = {
+    splits: (_plot, _axis, low, high) => WHOLE_STEPS.filter((_, i) => i % 3 === 0)
+      .map((step) => step / 1e9).filter((tick) => tick >= low && tick <= high),
+    filter: (_, ticks) => ticks,
+    values: (_, ticks) => ticks.map((tick) => scaled(tick, scaleFor("seconds", tick), 0)),
+  };
+
   /** @type {View[]} */
   const views = [];
 
@@ -78,6 +86,12 @@
     }));
   }
 
+  /** One stall would flatten all other latencies on a linear scale. @param {Chart} chart */
+  function isLogarithmic({ unit, series }) {
+    const values = unit === "seconds" ? series.flatMap(({ points }) => points.y) : [0];
+    return Math.min(...values) > 0 && Math.max(...values) > 30 * Math.min(...values);
+  }
+
   /** The whole run, with the marks just past its last sample. @param {Chart} chart @returns {[number, number]} */
   function fullRange(chart) {
     const xs = chart.series.flatMap(({ points }) => points.x).concat((chart.marks ?? []).map(({ x }) => x));
@@ -90,6 +104,7 @@
     for (const { y } of zoomed ? [] : chart.limits ?? []) {
       if (y > high && y - high <= 2 * (high - low)) high = y;
     }
+    if (isLogarithmic(chart)) return [low / 1.5, high * 1.5];
     if (chart.unit === "seconds" || chart.unit === "per_second") low = Math.min(low, 0);
     // Without a least span, a few stray bytes would fill the chart and look like a leak.
     const level = chart.compact && !zoomed ? Math.abs(high) / 10 : 0;
@@ -214,6 +229,7 @@
         space: chart.compact ? 24 : 36,
         ...(steps ? { incrs: steps } : {}),
         values: (_, ticks) => tickLabels(chart.unit, ticks),
+        ...(isLogarithmic(chart) ? DECADES : {}),
         size: (_, labels) => Math.max(68, 14 + 7 * Math.max(0, ...(labels ?? []).map(({ length }) => length))),
       },
     ];
@@ -235,7 +251,10 @@
       cursor: { y: false, drag: { setScale: false }, bind: { dblclick: () => () => (setZoom(view), null) } },
       scales: {
         x: { time: false, min, max },
-        y: { range: (_, low, high) => valueRange(chart, low ?? 0, high ?? 0, Boolean(view.zoom)) },
+        y: {
+          distr: isLogarithmic(chart) ? 3 : 1,
+          range: (_, low, high) => valueRange(chart, low ?? 1, high ?? 1, Boolean(view.zoom)),
+        },
       },
       axes: axesOf(chart),
       series: [{}, ...chart.series.map(({ points }, index) => ({
