@@ -111,6 +111,12 @@ static void write_onset(FILE *out, const json_t *finding)
 
 static void write_leak(FILE *out, const json_t *finding)
 {
+    double unreturned = json_get_number(finding, "unreturned_bytes");
+    if (unreturned > 0) {
+        fprintf(out, "did not get back %s of its memory after the workers had exited",
+                format_bytes(unreturned).text);
+        return;
+    }
     double rate = json_get_number(finding, "per_iteration");
     const char *per = isnan(rate) ? "second" : "iteration";
     rate = isnan(rate) ? json_get_number(finding, "per_second") : rate;

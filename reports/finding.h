@@ -41,5 +41,8 @@ void print_member(FILE *out, const char *key, const json_t *value, int indent);
 /* One stack frame, a string or an object, on one line: "pocl_malloc (libpocl.so.2+0x1a2b)". */
 void write_frame(FILE *out, const json_t *frame);
 
+/* The same with its number and build id. */
+void write_stack_line(FILE *out, size_t index, const json_t *frame);
+
 /* Whether a member of this name holds frames. */
 bool key_is_stack(const char *key);

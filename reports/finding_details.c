@@ -85,9 +85,15 @@ static void tell_site(FILE *out, const json_t *finding)
 {
     const json_t *site = json_array_get(json_object_get(finding, "sites"), 0);
     const char *call = json_get_text(site, "call");
-    if (*call)
-        fprintf(out, "The largest share was allocated %s %s.", strchr(call, ' ') ? "by" : "during",
-                call);
+    if (!*call)
+        return;
+    fprintf(out, "The largest share was allocated %s %s", strchr(call, ' ') ? "by" : "during", call);
+    const json_t *frame = json_array_get(json_object_get(site, "stack"), 0);
+    if (frame) {
+        fputs(", in ", out);
+        write_frame(out, frame);
+    }
+    fputc('.', out);
 }
 
 static void write_place(FILE *out, const json_t *where)
@@ -247,7 +253,7 @@ json_t *finding_evidence(const json_t *finding)
         "sticky",
         "unit",
         "worker",
-        "worker_outcome",
+        "worker_outcome", "unreturned_bytes",
         "wrong_words",
         "xid",
         NULL,

@@ -30,7 +30,12 @@ static void write_junit(struct junit *junit, const json_t *report)
 
 void run_print_details(FILE *out, const json_t *report)
 {
-    terminal_findings(out, json_object_get(report, "findings"));
+    /* The summary has the forecast of an only finding. */
+    json_t *findings = json_deep_copy(json_object_get(report, "findings"));
+    if (json_array_size(findings) == 1)
+        json_object_del(json_array_get(findings, 0), "limit");
+    terminal_findings(out, findings);
+    json_decref(findings);
     terminal_sentences(out, "  Doubt: ", report, "doubts");
     terminal_sentences(out, "  Note: ", report, "notes");
     json_t *monitors = run_unavailable_monitors(report);

@@ -71,6 +71,8 @@ void chart_add_limit(struct chart *chart, double y, const char *label);
 /* Puts the chart on the page, and frees what was added to it. */
 void page_chart(struct page *page, struct chart *chart);
 
+bool page_has_room_for_charts(struct page *page);
+
 /* For markup of your own. Stop when the page is full, and write every text with page_text. */
 FILE *page_markup(struct page *page);
 void page_text(struct page *page, const char *text);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_MARKS = 12, MAX_LABEL = 80, MOST_POINTS = 2048, FEWEST_POINTS = 8 };
+enum { MAX_CHARTS = 200, MAX_MARKS = 12, MAX_LABEL = 80, MOST_POINTS = 2048, FEWEST_POINTS = 8 };
 
 static void add_labelled(json_t **list, const char *label, json_t *item)
 {
@@ -142,12 +142,19 @@ static void write_figure(struct page *page, const struct chart *chart)
             json_array_size(page->charts));
 }
 
+bool page_has_room_for_charts(struct page *page)
+{
+    bool has_room = page->series_count < PAGE_MAX_SERIES && json_array_size(page->charts) < MAX_CHARTS;
+    page->was_cut |= !has_room;
+    return has_room;
+}
+
 void page_chart(struct page *page, struct chart *chart)
 {
     size_t count = json_array_size(chart->series);
     bool fits = page->series_count + count <= PAGE_MAX_SERIES;
     page->was_cut |= !fits;
-    if (count && fits && !page_is_full(page)) {
+    if (count && fits && page_has_room_for_charts(page) && !page_is_full(page)) {
         write_figure(page, chart);
         char *unit = text_clip(chart->unit ? chart->unit : "", MAX_LABEL);
         json_t *drawn = json_pack("{so so sb sb sO sO? sO?}", "unit", json_text(unit), "group",

@@ -55,8 +55,9 @@ static void write_lines(struct page *page, const char *key, const json_t *lines)
     json_t *line;
     json_array_foreach (lines, index, line) {
         if (key_is_stack(key))
-            fprintf(out, "#%-2zu ", index);
-        write_frame(out, line);
+            write_stack_line(out, index, line);
+        else
+            fputs(text_of(line), out);
         fputc('\n', out);
     }
     char *joined = text_close(&text);
@@ -100,10 +101,23 @@ static json_t *columns_of(const json_t *rows)
         const char *key;
         json_t *cell;
         json_object_foreach (json_array_get(rows, i), key, cell)
-            if (!value_is_empty(cell) && json_object_size(columns) < MAX_COLUMNS)
+            if (!value_is_empty(cell) && !key_is_stack(key) && json_object_size(columns) < MAX_COLUMNS)
                 json_object_set_new(columns, key, json_boolean(json_is_number(cell)));
     }
     return columns;
+}
+
+/* A stack is too wide for a cell, so it gets a row of its own. */
+static void write_stacks(struct page *page, const json_t *row, size_t columns, int depth)
+{
+    const char *key;
+    json_t *cell;
+    json_object_foreach ((json_t *)row, key, cell) {
+        if (!key_is_stack(key) || value_is_empty(cell))
+            continue;
+        fprintf(page_markup(page), "<tr class=\"stack\"><td colspan=\"%zu\">", columns);
+        write_value(page, key, cell, depth + 1);
+    }
 }
 
 static void write_objects(struct page *page, const json_t *rows, int depth)
@@ -125,6 +139,7 @@ static void write_objects(struct page *page, const json_t *rows, int depth)
             fputs(json_is_true(is_number) ? "<td class=\"number\">" : "<td>", out);
             write_value(page, key, json_object_get(json_array_get(rows, row), key), depth + 1);
         }
+        write_stacks(page, json_array_get(rows, row), json_object_size(columns), depth);
         fputc('\n', out);
     }
     fputs("</table></div>\n", out);

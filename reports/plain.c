@@ -22,14 +22,20 @@ void write_frame(FILE *out, const json_t *frame)
     const char *library = json_get_text(frame, "library");
     const char *slash = strrchr(library, '/');
     const json_t *offset = json_object_get(frame, "offset");
-    fprintf(out, "%s (%s", *name ? name : "?", slash ? slash + 1 : library);
+    fprintf(out, "%s%s%s", name, *name ? " (" : "", slash ? slash + 1 : library);
     if (json_is_integer(offset))
         fprintf(out, "+0x%llx", (unsigned long long)json_integer_value(offset));
     else if (*text_of(offset))
         fprintf(out, "+%s", text_of(offset));
+    fputs(*name ? ")" : "", out);
+}
+
+void write_stack_line(FILE *out, size_t index, const json_t *frame)
+{
+    fprintf(out, "#%-2zu ", index);
+    write_frame(out, frame);
     if (*json_get_text(frame, "build_id"))
-        fprintf(out, ", build id %s", json_get_text(frame, "build_id"));
-    fputc(')', out);
+        fprintf(out, "  build id %s", json_get_text(frame, "build_id"));
 }
 
 static bool is_nested(const json_t *value)
@@ -67,7 +73,7 @@ static void print_items(FILE *out, const char *key, const json_t *items, int ind
         else
             fprintf(out, "%s%*s", index ? "" : "\n", indent, "");
         if (key_is_stack(key))
-            write_frame(out, item);
+            write_stack_line(out, index, item);
         else if (json_is_object(item))
             print_row(out, item, indent);
         else if (json_is_array(item))

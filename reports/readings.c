@@ -254,6 +254,8 @@ static void page_process(struct page *page, const char *process, json_t *metrics
 {
     const char *metric;
     json_t *alike;
+    if (page_is_full(page) || !page_has_room_for_charts(page))
+        return;
     if (strcmp(process, "log") != 0)
         page_heading(page, "%s", process);
     page_open_grid(page);
@@ -279,7 +281,10 @@ void page_readings(struct page *page, const json_t *report)
         page_section(page, "Readings");
     page_judgements(page, report);
     json_object_foreach (processes, key, group)
-        page_process(page, key, group, report);
+        if (strcmp(key, "system") != 0)
+            page_process(page, key, group, report);
+    if (json_object_get(processes, "system"))
+        page_process(page, "system", json_object_get(processes, "system"), report);
     json_decref(speed);
     json_decref(processes);
 }

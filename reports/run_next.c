@@ -106,10 +106,9 @@ static void suggest_for_death(json_t *report, const json_t *death)
 static void suggest_reproducer(json_t *report, const char *folder)
 {
     char *journal = xasprintf("%s/journal.jsonl", folder);
-    if (access(journal, F_OK) != 0)
-        folder = json_get_text(json_object_get(report, "environment"), "folder");
+    bool has_journal = access(journal, F_OK) == 0;
     free(journal);
-    if (*folder && *json_get_text(json_object_get(report, "workload"), "text"))
+    if (has_journal && *json_get_text(json_object_get(report, "workload"), "text"))
         report_suggest(report, "Shrink it to a C program and a report for the driver's vendor:",
                        (const char *const[]){report_program(report), "repro", folder, NULL});
 }

@@ -72,14 +72,41 @@ static void page_workload(struct page *page, const json_t *workload)
     }
 }
 
+static json_t *device_in_brief(const json_t *device)
+{
+    static const char *const keys[] = {"name",        "type",   "vendor", "platform", "driver_version",
+                                       "api_version", "memory", "pci",    "uuid",     "library", NULL};
+    json_t *brief = json_object();
+    for (size_t i = 0; keys[i]; i++)
+        json_object_set(brief, keys[i], json_object_get(device, keys[i]));
+    return brief;
+}
+
+static void page_devices(struct page *page, const json_t *report)
+{
+    const json_t *devices = json_object_get(report, "devices");
+    size_t count = json_array_size(devices);
+    for (size_t i = 0; i == 0 || i < count; i++) {
+        const json_t *device = count ? json_array_get(devices, i) : json_object_get(report, "device");
+        if (!device)
+            return;
+        page_heading(page, "Device %s", count > 1 ? format_count(i).text : "");
+        json_t *brief = device_in_brief(device);
+        page_value(page, "device", brief);
+        json_decref(brief);
+        page_open_fold(page, "All that the driver reports");
+        page_value(page, "device", device);
+        page_close(page);
+    }
+}
+
 static void page_environment(struct page *page, const json_t *report)
 {
     json_t *environment = json_copy(json_object_get(report, "environment"));
     if (!environment && !json_object_get(report, "device"))
         return;
     page_section(page, "Environment");
-    bool several = json_array_size(json_object_get(report, "devices")) > 1;
-    page_member(page, several ? "Devices" : "Device", report, several ? "devices" : "device");
+    page_devices(page, report);
     json_object_del(environment, "arguments");
     json_object_del(environment, "libraries");
     if (json_object_size(environment))

@@ -20,7 +20,7 @@ enum role {
 struct column {
     char *name;
     enum role role;
-    int rank;             /* among the candidates for the iteration, the higher the likelier */
+    int rank;             /* among the candidates for its role, the higher the likelier */
     double scale;         /* bytes or seconds in a bare number; 0 if the name does not say */
     const char *unit;     /* of docs/journal.md, where it is not bytes; may be NULL */
     const char *measures; /* the like of it among soak's own metrics; may be NULL */

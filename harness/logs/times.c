@@ -143,6 +143,7 @@ bool times_read(struct table *table, struct column *column, const struct column 
             infer_unit(table, column, seconds);
         return true;
     }
+    column->rank = moment.has_clock;
     struct time_source source = {table, column, moment.has_date ? NULL : date};
     if (!read_dates(&source, options->dates, seconds, error))
         return false;
