@@ -75,7 +75,8 @@ static const char *counted_thing(const char *metric)
 
 void write_leak_rate(FILE *out, const json_t *about, double rate, const char *per)
 {
-    const char *metric = json_get_text(about, json_object_get(about, "measures") ? "measures" : "metric");
+    const char *metric =
+        json_get_text(about, json_object_get(about, "measures") ? "measures" : "metric");
     const char *thing = counted_thing(metric);
     bool is_bytes = json_text_is(about, "unit", "bytes");
     bool is_rare = rate > 0 && rate < (thing ? 0.5 : 0.01);
@@ -103,7 +104,7 @@ static void write_onset(FILE *out, const json_t *finding)
     double seconds = json_get_number(finding, "onset_seconds");
     if (iteration > 1)
         fprintf(out, " from iteration %s", format_count(iteration).text);
-    else if (isnan(iteration) && seconds > 0)
+    else if (isnan(iteration) && seconds >= 1)
         fprintf(out, " from %s on", format_duration(seconds).text);
     else if (!isnan(iteration) || !isnan(seconds))
         fputs(" from the start", out);
@@ -255,9 +256,10 @@ void write_forecast(FILE *out, const json_t *finding)
     const json_t *limit = json_object_get(finding, "limit");
     double iteration = json_get_number(limit, "iteration");
     double seconds = json_get_number(limit, "seconds");
-    
+
     const char *metric = json_get_text(limit, "metric");
-    bool is_count = *metric ? counted_thing(metric) != NULL : !json_text_is(finding, "unit", "bytes");
+    bool is_count =
+        *metric ? counted_thing(metric) != NULL : !json_text_is(finding, "unit", "bytes");
     fprintf(out, "reaches its limit of %s (%s)",
             (is_count ? format_count : format_bytes)(json_get_number(limit, "value")).text,
             json_get_text(limit, "name"));

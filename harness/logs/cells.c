@@ -33,21 +33,16 @@ char *cut_word(char **at)
 
 static char *skip_blanks(char *at, char separator)
 {
-    for (size_t blank; (separator == ' ' || *at != separator) && (blank = blank_length(at));)
-        at += blank;
+    while (*at == ' ' || (*at == '\t' && separator != '\t'))
+        at++;
     return at;
 }
 
 static char *trim_end(const char *start, char *end)
 {
-    for (;;) {
-        if (end > start && (end[-1] == ' ' || end[-1] == '\t'))
-            end--;
-        else if (end - start >= 2 && end[-2] == '\xC2' && end[-1] == '\xA0')
-            end -= 2;
-        else
-            return end;
-    }
+    while (end > start && (end[-1] == ' ' || end[-1] == '\t'))
+        end--;
+    return end;
 }
 
 /* The quote that closes the one at `open` and ends a cell, or NULL if that is a stray one. */

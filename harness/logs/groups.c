@@ -162,7 +162,8 @@ static void split_by_turn(struct groups *groups, size_t index, size_t turns)
     struct group whole = groups->items[index];
     groups->items[index] = (struct group){0};
     for (size_t turn = 0; turn < turns; turn++) {
-        struct group *part = turn ? ARRAY_APPEND(groups->items, groups->count) : &groups->items[index];
+        struct group *part =
+            turn ? ARRAY_APPEND(groups->items, groups->count) : &groups->items[index];
         part->turn = turn + 1;
         for (size_t at = turn; at < whole.count; at += turns)
             *ARRAY_APPEND(part->rows, part->count) = whole.rows[at];
@@ -170,13 +171,27 @@ static void split_by_turn(struct groups *groups, size_t index, size_t turns)
     free(whole.rows);
 }
 
+static void note_unplaced_rows(struct table *table, const double *positions)
+{
+    size_t count = 0;
+    size_t first = 0;
+    for (size_t row = 0; positions && row < table->rows; row++)
+        if (isnan(positions[row]) && has_figures(table, row) && !count++)
+            first = row;
+    if (count)
+        table_note(table,
+                   "Left out for lack of an iteration or time: %zu row%s, the first in line %u.",
+                   count, count == 1 ? "" : "s", table->lines[first]);
+}
+
 bool groups_find(struct groups *groups, struct table *table, const struct axis *axis,
                  struct error *error)
 {
     const double *positions = axis_positions(axis);
     if (!split_by_key(groups, table, positions, MAX_GROUPS))
-        return error_set(error, STATUS_USAGE, "it has more than the limit of %d processes or devices",
-                         MAX_GROUPS);
+        return error_set(error, STATUS_USAGE,
+                         "it has more than the limit of %d processes or devices", MAX_GROUPS);
+    note_unplaced_rows(table, positions);
     if (!positions || table_is(table, "top") || table_is(table, "pidstat"))
         return true;
     try_labels(groups, table, positions);
@@ -185,8 +200,10 @@ bool groups_find(struct groups *groups, struct table *table, const struct axis *
         if (turns == 1)
             continue;
         split_by_turn(groups, i, turns);
-        table_note(table, "Each sample has %zu rows that no column tells apart. They were taken "
-                          "for as many series, in turn.", turns);
+        table_note(table,
+                   "Each sample has %zu rows that no column tells apart. They were taken "
+                   "for as many series, in turn.",
+                   turns);
     }
     return true;
 }

@@ -10,34 +10,15 @@
 
 enum { MAX_DIGITS = 40 };
 
-size_t blank_length(const char *text)
+/* Whether it stands before three digits, or before two and a further group, as in India. */
+static bool is_group_mark(const char *mark, char decimal)
 {
-    if (*text == ' ' || *text == '\t')
-        return 1;
-    if ((unsigned char)*text < 0x80)
-        return 0;
-    static const char *const blanks[] = {"\u00A0", "\u202F", "\u2009"};
-    for (size_t i = 0; i < COUNT_OF(blanks); i++)
-        if (strncmp(text, blanks[i], strlen(blanks[i])) == 0)
-            return strlen(blanks[i]);
-    return 0;
-}
-
-/* The bytes of the mark at `text`, if it separates a group of three digits, or one of two that a
- * further group follows, as in India. */
-static size_t group_mark_length(const char *text, char decimal)
-{
-    size_t length = blank_length(text);
-    if (*text == (decimal == '.' ? ',' : '.') || *text == '\'' || *text == '_')
-        length = 1;
-    else if (strncmp(text, "\u2019", strlen("\u2019")) == 0)
-        length = strlen("\u2019");
-    if (!length)
-        return 0;
+    if (!*mark || !strchr(decimal == '.' ? ", '_" : ". '_", *mark))
+        return false;
     size_t digits = 0;
-    while (digits < 4 && is_digit(text[length + digits]))
+    while (digits < 4 && is_digit(mark[1 + digits]))
         digits++;
-    return digits == 3 || (digits == 2 && *text == ',' && text[3] == ',') ? length : 0;
+    return digits == 3 || (digits == 2 && *mark == ',' && mark[3] == ',');
 }
 
 static const char *read_whole_part(const char *at, char decimal, double *value)
@@ -47,8 +28,8 @@ static const char *read_whole_part(const char *at, char decimal, double *value)
         *value = *value * 10 + (*at - '0');
     if (!*at || at == start || at - start > 3 || *start == '0')
         return at;
-    for (size_t mark; at - start < MAX_DIGITS && (mark = group_mark_length(at, decimal));)
-        for (at += mark; is_digit(*at); at++)
+    while (at - start < MAX_DIGITS && is_group_mark(at, decimal))
+        for (at++; is_digit(*at); at++)
             *value = *value * 10 + (*at - '0');
     return at;
 }
@@ -77,8 +58,8 @@ bool number_parse(const char *text, char decimal, struct number *number)
         factor = pow(10, exponent);
         at = end;
     }
-    for (size_t blank; (blank = blank_length(at));)
-        at += blank;
+    while (*at == ' ')
+        at++;
     number->value = (is_negative ? -value : value) * factor / divisor;
     number->resolution = factor / divisor;
     number->suffix = at;

@@ -29,6 +29,3 @@ double seconds_in(const char *unit);
 
 /* Whether the word is a unit of any kind. */
 bool is_unit(const char *word);
-
-/* The bytes of the blank at `text`, which may be one that does not break. 0 if there is none. */
-size_t blank_length(const char *text);

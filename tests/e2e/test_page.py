@@ -1,9 +1,12 @@
 """report.html in Chromium."""
 import base64
+import shutil
+import subprocess
 
 import pytest
 
 from browser import assert_quiet, chromium, open_page, select
+from harness import require
 from journals import Journal, dying_server
 from schema import assert_valid
 
@@ -76,7 +79,11 @@ def test_it_reads_without_scripts_in_the_dark_and_on_paper(browser, page_of):
     backgrounds = [select(open_page(browser, page, scheme), "body")[0]
                    .value_of_css_property("background-color") for scheme in ("light", "dark")]
     assert backgrounds == ["rgba(255, 255, 255, 1)", "rgba(18, 22, 28, 1)"]
-    assert base64.b64decode(browser.print_page()).count(b"/Subtype /Image") >= 6
+    require(shutil.which("pdftotext"), "poppler-utils is not installed")
+    paper = subprocess.run(["pdftotext", "-", "-"], input=base64.b64decode(browser.print_page()),
+                           capture_output=True, check=True).stdout.decode()
+    tick_of_a_chart, call_in_a_fold = "0.75 GiB", "543,994"
+    assert tick_of_a_chart in paper and call_in_a_fold in paper
     assert_quiet(browser)
 
 

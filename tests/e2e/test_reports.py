@@ -103,7 +103,8 @@ def test_control_characters_reach_neither_terminal_nor_xml(publish):
     hostile = "\x1b[2J\x07]]></failure>&\uffff"
     result = publish(Journal(5).finding("api_error", iteration=6, call="f", error=hostile), "death")
     assert "\x1b" not in result.stdout and "\x07" not in result.stdout
-    assert "]]></failure>&" in ElementTree.parse(result.folder / "junit.xml").find(".//failure").text
+    failure = ElementTree.parse(result.folder / "junit.xml").find(".//failure")
+    assert "]]></failure>&" in failure.text
     assert result.finding["error"] == hostile
 
 

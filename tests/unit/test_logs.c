@@ -58,7 +58,10 @@ static void check(const struct example *examples, size_t count)
     assert_int_equal(wrong, 0);
 }
 
-#define WORDS(word) {(const char *[]){word, NULL}, 1}
+#define WORDS(word)                                                                                \
+    {                                                                                              \
+        (const char *[]){word, NULL}, 1                                                            \
+    }
 #define PLAIN "log/rss_kb bytes: 1=1024000 2=1536512"
 
 static const struct example dialects[] = {
@@ -71,9 +74,14 @@ static const struct example dialects[] = {
     {"| iteration | rss_kb |\n|---|---|\n| 1 | 1'000 |\n| 2 | 1.5005E+03 |\n", PLAIN, {0}},
     {"# iteration   rss_kb\n  1   1000\n  2   1500.5\n", PLAIN, {0}},
     {"Memory log,,\nExported,2024-01-05,\n,,\niteration,rss_kb,\n1,1000,\n,,\n2,1500.5,\n"
-     "Total,2500.5,\n", PLAIN, {0}},
-    {"note,iteration,rss_kb\n\"a,\n\"\"b\"\"\",1,1000\n5\" disk,2,1500.5\nTotal,3,2500\n", PLAIN, {0}},
+     "Total,2500.5,\n",
+     PLAIN,
+     {0}},
+    {"note,iteration,rss_kb\n\"a,\n\"\"b\"\"\",1,1000\n5\" disk,2,1500.5\nTotal,3,2500\n",
+     PLAIN,
+     {0}},
     {"iteration,rss_kb\n2,1500.5\n1,1000\n", PLAIN, {0}},
+    {"iteration,rss_kb\n\033[32m1\033[0m,\uFF11000\u00A0\n\uFEFF2,1500.5\n", PLAIN, {0}},
     {"iteration,rss_kb\n1,1000\niteration,rss_kb\n2,1500.5\n3,N/A\n4,\n", PLAIN, {0}},
     {"iteration,rss_kb\n1,1000\n2,1500.5\n3,15", PLAIN, {0}},
     {"iteration,rss_kb\n1,1000\n2,1500.5\n3", PLAIN, {0}},
@@ -84,30 +92,44 @@ static const struct example dialects[] = {
     {"step,heap\n1,512 kB\n2,1.5 MB\n", "log/heap bytes: 1=524288 2=1572864", {0}},
     {"step,heap\n1,5\n2,6\n", "log/heap count: 1=5 2=6", {0}},
     {"step,heap\n1,5\n2,6\n", "log/heap bytes: 1=5120 2=6144", {.unit = "KiB"}},
-    {"step;RSS (MB)\n1;1,500\n2;2,500\n", "log/RSS (MB) bytes: 1=1572864 2=2621440",
+    {"step;RSS (MB)\n1;1,500\n2;2,500\n",
+     "log/RSS (MB) bytes: 1=1572864 2=2621440",
      {.decimal = "comma"}},
     {"step;heap_bytes\n1;1.500\n2;2.500\n", "log/heap_bytes bytes: 1=1500 2=2500", {0}},
 };
 
 static const struct example columns[] = {
     {"step,pid,temp_c,GPU util %,mem_free_mb,MemTotal,bytes_read,faults,loss,mem_clock,heapUsed\n"
-     "1,7,60,5,9,9,1,1,1,1,10\n2,7,61,6,8,9,2,2,2,2,11\n", "pid 7/heapUsed count: 1=10 2=11", {0}},
+     "1,7,60,5,9,9,1,1,1,1,10\n2,7,61,6,8,9,2,2,2,2,11\n",
+     "pid 7/heapUsed count: 1=10 2=11",
+     {0}},
     {"step,peak_rss_b,rss_b,open_fds\n1,2,1,3\n2,2,2,4\n",
-     "log/rss_b bytes: 1=1 2=2; log/open_fds count: 1=3 2=4", {0}},
+     "log/rss_b bytes: 1=1 2=2; log/open_fds count: 1=3 2=4",
+     {0}},
     {"step,max_rss_b\n1,2\n2,3\n", "log/max_rss_b bytes: 1=2 2=3", {0}},
-    {"epoch,step,time_ms,rss_b\n1,1,30,5\n1,2,20,6\n2,3,25,7\n", "log/rss_b bytes: 1=5 2=6 3=7", {0}},
+    {"epoch,step,time_ms,rss_b\n1,1,30,5\n1,2,20,6\n2,3,25,7\n",
+     "log/rss_b bytes: 1=5 2=6 3=7",
+     {0}},
     {"step,process,rss_b\n1,a,1\n1,b,5\n2,a,2\n2,b,5\n",
-     "a/rss_b bytes: 1=1 2=2; b/rss_b bytes: 1=5 2=5", {0}},
-    {"step,process,rss_b\n1,a,1\n1,b,5\n2,a,2\n2,b,5\n", "b/rss_b bytes: 1=5 2=5",
+     "a/rss_b bytes: 1=1 2=2; b/rss_b bytes: 1=5 2=5",
+     {0}},
+    {"step,process,rss_b\n1,a,1\n1,b,5\n2,a,2\n2,b,5\n",
+     "b/rss_b bytes: 1=5 2=5",
      {.processes = WORDS("b")}},
     {"step,variant,rss_b\n1,a,1\n2,a,2\n3,a,3\n4,a,4\n1,b,5\n2,b,5\n3,b,5\n4,b,5\n",
-     "a/rss_b bytes: 1=1 2=2 3=3 4=4; b/rss_b bytes: 1=5 2=5 3=5 4=5", {0}},
+     "a/rss_b bytes: 1=1 2=2 3=3 4=4; b/rss_b bytes: 1=5 2=5 3=5 4=5",
+     {0}},
     {"a,b\n1,5\n2,6\n", "log/b count: 1=5 2=6", {.iteration = "a", .columns = WORDS("2")}},
     {"rss_b\n5\n6\n", "log/rss_b bytes: 0s=5 30s=6", {.interval = 30}},
 };
 
 #define TIMED(name, first, second, seconds)                                                        \
-    {name ";rss_b\n" first ";1\n" second ";2\n", "log/rss_b bytes: 0s=1 " seconds "s=2", {0}}
+    {                                                                                              \
+        name ";rss_b\n" first ";1\n" second ";2\n", "log/rss_b bytes: 0s=1 " seconds "s=2",        \
+        {                                                                                          \
+            0                                                                                      \
+        }                                                                                          \
+    }
 
 static const struct example times[] = {
     TIMED("when", "2024-02-28T23:59:59.5Z", "2024-03-01T01:00:00+01:00", "86400.5"),
@@ -121,13 +143,18 @@ static const struct example times[] = {
     TIMED("timestamp", "45292,5", "45292,75", "21600"),
     TIMED("Elapsed (min)", "1", "3", "120"),
     {"date,time,rss_b\n2024-01-01,23:00:00,1\n2024-01-03,01:00:00,2\n",
-     "log/rss_b bytes: 0s=1 93600s=2", {0}},
+     "log/rss_b bytes: 0s=1 93600s=2",
+     {0}},
     {"date time rss_b\n2024-01-01 23:00:00 1\n2024-01-03 01:00:00 2\n",
-     "log/rss_b bytes: 0s=1 93600s=2", {0}},
+     "log/rss_b bytes: 0s=1 93600s=2",
+     {0}},
     {"time,rss_b\n23:59:40,1\n23:59:50,2\n00:00:00,3\n00:00:10,4\n",
-     "log/rss_b bytes: 0s=1 10s=2 20s=3 30s=4", {0}},
+     "log/rss_b bytes: 0s=1 10s=2 20s=3 30s=4",
+     {0}},
     {"time,rss_b\n10:00,1\n10:00,2\n10:01,3\n", "log/rss_b bytes: 0s=1 30s=2 60s=3", {0}},
-    {"date,rss_b\n01/02/2024,1\n02/02/2024,2\n", "log/rss_b bytes: 0s=1 86400s=2", {.dates = "dmy"}},
+    {"date,rss_b\n01/02/2024,1\n02/02/2024,2\n",
+     "log/rss_b bytes: 0s=1 86400s=2",
+     {.dates = "dmy"}},
 };
 
 static const struct example tools[] = {
@@ -138,15 +165,19 @@ static const struct example tools[] = {
      "2024/01/05 10:00:01.000, 1, NVIDIA A100, 4 MiB, 6 MiB, [Not Supported]\n"
      "2024/01/05 10:00:02.000, 0, NVIDIA A100, 3",
      "GPU 0/memory.used [MiB] bytes: 0s=1048576 1s=2097152; "
-     "GPU 1/memory.used [MiB] bytes: 1s=4194304", {0}},
+     "GPU 1/memory.used [MiB] bytes: 1s=4194304",
+     {0}},
     {"2024/01/05 10:00:00.000, 1 MiB, 9 MiB, 5 %\n2024/01/05 10:00:01.000, 2 MiB, 9 MiB, 6 %\n",
-     "log/column 2 bytes: 0s=1048576 1s=2097152", {0}},
-    {"0, 1\n0, 2\n", "GPU 0/memory.used bytes: 0s=1048576 5s=2097152",
+     "log/column 2 bytes: 0s=1048576 1s=2097152",
+     {0}},
+    {"0, 1\n0, 2\n",
+     "GPU 0/memory.used bytes: 0s=1048576 5s=2097152",
      {.header = "index,memory.used", .interval = 5}},
     {"timestamp, memory.used [MiB]\n10:00:00.00, 0\n10:00:00.01, 1\n10:00:01.00, 0\n"
      "10:00:01.01, 1\n10:00:02.00, 0\n10:00:02.01, 1\n",
      "GPU 0/memory.used [MiB] bytes: 0s=0 1s=0 2s=0; "
-     "GPU 1/memory.used [MiB] bytes: 0.01s=1048576 1.01s=1048576 2.01s=1048576", {0}},
+     "GPU 1/memory.used [MiB] bytes: 0.01s=1048576 1.01s=1048576 2.01s=1048576",
+     {0}},
     {"Linux 5.4.0 (h) \t01/05/2024 \t_x86_64_\t(2 CPU)\n\n"
      "11:59:58 PM   UID  PID  minflt/s  majflt/s  VSZ  RSS  %MEM  Command\n"
      "11:59:58 PM  1000   42      0,00      0,00    8    1  0,10  my app\n"
@@ -154,22 +185,27 @@ static const struct example tools[] = {
      "12:00:00 AM  1000   42      0,00      0,00    8    3  0,10  my app\n\n"
      "Durchschn.:   UID  PID  minflt/s  majflt/s  VSZ  RSS  %MEM  Command\n"
      "Durchschn.:  1000   42      0,00      0,00    8    2  0,10  my app\n",
-     "my app/VSZ bytes: 0s=8192 1s=8192 2s=8192; my app/RSS bytes: 0s=1024 1s=2048 2s=3072", {0}},
+     "my app/VSZ bytes: 0s=8192 1s=8192 2s=8192; my app/RSS bytes: 0s=1024 1s=2048 2s=3072",
+     {0}},
     {"#      Time  PID  minflt/s  majflt/s  VSZ  RSS  %MEM  Command\n"
      " 1700000000   42      0.00      0.00    0    1  0.10  a\n"
      " 1700000005   42      0.00      0.00    0    2  0.10  a\n",
-     "a/RSS bytes: 0s=1024 5s=2048", {0}},
+     "a/RSS bytes: 0s=1024 5s=2048",
+     {0}},
     {"10時00分00秒  PID  minflt/s  majflt/s  VSZ  RSS  %MEM  Command\n"
      "10時00分01秒   42      0.00      0.00    0    1  0.10  a\n"
      "10時01分01秒   42      0.00      0.00    0    2  0.10  a\n",
-     "a/RSS bytes: 0s=1024 60s=2048", {0}},
+     "a/RSS bytes: 0s=1024 60s=2048",
+     {0}},
     {"top - 10:00:00 up 1 day\nMiB Mem : 9 total\n\n  PID USER VIRT RES S COMMAND\n"
      "   42 me 0 1024 S a\n    2 root 0 0 S kthreadd\n\n"
      "top - 10:00:03 up 1 day\nMiB Mem : 9 total\n\n  PID USER VIRT RES S COMMAND\n"
      "    2 root 0 0 S kthreadd\n   42 me 0 1,5g S a\n",
-     "a/RES bytes: 0s=1048576 3s=1610612736", {0}},
+     "a/RES bytes: 0s=1048576 3s=1610612736",
+     {0}},
     {"   42 me 20 0 0 1 1 S 0.0 0.1 0:00.01 a\n   42 me 20 0 0 2 1 R 0.0 0.1 0:00.02 a\n",
-     "a/RES bytes: 0s=1024 3s=2048", {.interval = 3}},
+     "a/RES bytes: 0s=1024 3s=2048",
+     {.interval = 3}},
 };
 
 #define TWO_RUNS "step,rss_b\n1,1\n2,1\n3,1\n4,1\n5,1\n6,1\n1,2\n2,2\n3,2\n"
@@ -222,6 +258,15 @@ static void the_end_of_summer_time_is_no_second_run(void **state)
     free(log);
 }
 
+static void holes_left_by_rotation_or_a_crash_are_passed_over(void **state)
+{
+    (void)state;
+    static const char log[] = "\0\0\0\0\0iteration,rss_kb\n1,1000\n2,1500.5\n\0\0\0\0";
+    char *reading = reading_of(log, sizeof log, &(struct log_options){0});
+    assert_string_equal(reading, PLAIN);
+    free(reading);
+}
+
 /* Under the sanitizers this finds faults of memory. */
 static void damaged_logs_are_read_or_refused(void **state)
 {
@@ -257,6 +302,7 @@ int main(void)
         cmocka_unit_test(the_output_of_tools_is_recognised),
         cmocka_unit_test(ambiguity_names_the_option_that_settles_it),
         cmocka_unit_test(the_end_of_summer_time_is_no_second_run),
+        cmocka_unit_test(holes_left_by_rotation_or_a_crash_are_passed_over),
         cmocka_unit_test(damaged_logs_are_read_or_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
