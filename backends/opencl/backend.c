@@ -9,8 +9,10 @@ static bool open_device(struct lane *lane, const json_t *device)
     if (!opencl_load(&error))
         return lane_fail(lane, "no OpenCL loader", error.cause);
     lane->session = &session;
-    return opencl_find_device(lane, device, &session) &&
-           opencl_create_context(lane, session.device, (void **)&session.context);
+    if (!opencl_find_device(lane, device, &session))
+        return false;
+    flight_driver_started(lane->flight);
+    return opencl_create_context(lane, session.device, (void **)&session.context);
 }
 
 static bool close_device(struct lane *lane)

@@ -1,5 +1,5 @@
-"""The built-in workloads that OpenCL can run, and the calls in their loops. Run as a program, it
-rewrites the tables of docs/catalogue.md."""
+"""The built-in workloads that OpenCL can run, and the calls in their loops. Run with the system's
+Python, it rewrites the tables of docs/catalogue.md."""
 import functools
 import json
 import re

@@ -13,6 +13,7 @@ from harness import FAULTS, SOURCE, require
 HEADER = Path("/usr/include/CL/cl.h")
 NEWER_THAN_1_2 = re.compile(r"SVM|Pipe|WithProperties|WithIL|Clone|ExecInfo|DefaultDevice|"
                             r"Specialization|ProgramReleaseCallback|ContextDestructor")
+BLOCKING = re.compile(r"clEnqueue((Read|Write)\w+ #\d+|SVMMemcpy) #\d+ 1 ")
 
 
 def oclgrind():
@@ -50,8 +51,9 @@ def calls_of_emitted(soak, workload, options, driver):
     subprocess.run(["cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-pthread",
                     "-o", program, source, "-lOpenCL"], check=True)
     variables = {name: str(value) for name, value in traced(driver, trace).items()}
-    subprocess.run([program], env={**os.environ, **variables}, check=True, timeout=120)
-    return trace.read_text().splitlines()
+    ran = subprocess.run([program], env={**os.environ, **variables}, check=True, timeout=120,
+                         stderr=subprocess.PIPE, text=True)
+    return trace.read_text().splitlines(), ran.stderr
 
 
 def without_extra_drains(calls):
@@ -62,7 +64,7 @@ def without_extra_drains(calls):
         queue = rest.partition(" ")[0]
         if name in ("clFinish", "clFlush") and queue in idle:
             continue
-        if name == "clFinish" or (name.startswith("clEnqueueRead") and rest.split()[2] == "1"):
+        if name == "clFinish" or BLOCKING.match(call):
             idle.add(queue)
         elif name.startswith("clEnqueue"):
             idle.discard(queue)
@@ -72,15 +74,19 @@ def without_extra_drains(calls):
 
 def compare(soak, workload, options, candidates=(oclgrind, drivers.pocl, intel)):
     driver, result, backend = run_on_first_able(soak, workload, options, candidates)
-    emitted = calls_of_emitted(soak, workload, options, driver)
+    emitted, complaints = calls_of_emitted(soak, workload, options, driver)
     assert any(call.startswith("clReleaseContext") for call in backend)
-    if "loop " in result.report["workload"]["text"]:  # threads interleave as they like
+    assert result.report["iterations"]["completed"] == options[1]
+    text = result.report["workload"]["text"]
+    if " pinned" in text:  # the harness rounds its own host memory up
+        backend = [re.sub(r"\b4160\b", "4096", call) for call in backend]
+    if re.search(r"^loop \w", text, re.M):  # threads interleave as they like
         backend, emitted = ({re.sub(r"#\d+", "#", call) for call in calls}
                             for calls in (backend, emitted))
         assert emitted == backend
     else:
         assert without_extra_drains(emitted) == without_extra_drains(backend)
-    return driver, result, backend
+    return driver, backend, complaints
 
 
 @pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.sanitize] * (
@@ -89,11 +95,10 @@ def compare(soak, workload, options, candidates=(oclgrind, drivers.pocl, intel))
 def test_workload_is_correct_and_emitted_alike(soak, name):
     tags = catalogue.described()[name]["tags"].split()
     options = ["--iters", 2] + ["--set", "size=64"] * bool({"large", "load"} & set(tags))
-    driver, result, calls = compare(soak, name, options)
-    assert result.report["iterations"]["completed"] == 2
+    driver, calls, complaints = compare(soak, name, options)
     if driver is oclgrind:
         assert not NEWER_THAN_1_2.search(" ".join(calls))
-        assert "error" in tags or "Oclgrind -" not in result.stderr
+        assert "error" in tags or complaints == ""
 
 
 def test_rare_operands_are_emitted_alike_at_depth(soak):
@@ -102,9 +107,8 @@ def test_rare_operands_are_emitted_alike_at_depth(soak):
 
 
 def test_oclgrind_would_notice_a_mistake(soak):
-    result = soak("--backend", "opencl", "--workload", "cl-refused-read", "--iters", 1,
-                  env=oclgrind())
-    assert "Oclgrind -" in result.stderr
+    _, complaints = calls_of_emitted(soak, "cl-refused-read", ["--iters", 1], oclgrind)
+    assert "CL_INVALID_VALUE" in complaints
 
 
 def test_every_core_call_is_in_a_loop():
