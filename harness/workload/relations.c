@@ -10,7 +10,10 @@
 /* A context is 1 + its symbol, or this. */
 enum { DEFAULT_CONTEXT = 0 };
 
+enum stage { CREATED_ONLY, COMPILED, EXECUTABLE };
+
 struct relation {
+    enum stage stage; /* of a program */
     size_t context;
     size_t borrowers;         /* how many live objects need this one */
     bool unsignalled;         /* a user event */
@@ -45,6 +48,11 @@ static bool visit_objects(struct relations *relations, const struct step *step, 
 static bool is_op(const struct step *step, const char *name)
 {
     return strcmp(step->op->name, name) == 0;
+}
+
+static bool is_for_cuda(const struct plan *plan)
+{
+    return plan->api && strcmp(plan->api, "cuda") == 0;
 }
 
 static bool check_api(struct relations *relations, const struct step *step)
@@ -138,7 +146,7 @@ static bool check_release(struct relations *relations, const struct step *step, 
     struct relation *relation = &relations->of[symbol];
     const struct step *creator = &relations->plan->steps[about->creator];
     /* A recording may create and release objects of its own. */
-    bool recorded_together = step->repeated && creator->repeated;
+    bool recorded_together = step->repeated && creator->repeated && is_for_cuda(relations->plan);
     if (relation->borrowers && !recorded_together) {
         error_format(relations->error, STATUS_USAGE, "'%s' is still %s", about->name,
                      "mapped, recorded or a part of another object");
@@ -155,6 +163,32 @@ static bool check_release(struct relations *relations, const struct step *step, 
     return true;
 }
 
+static bool check_signal(struct relations *relations, const struct step *step, size_t symbol)
+{
+    const struct plan *plan = relations->plan;
+    const struct statement *created = plan->steps[plan->symbols[symbol].creator].statement;
+    bool repeatedly = step->statement->nesting > created->nesting ||
+                      (step->statement->section == SECTION_LOOP && created->section != SECTION_LOOP);
+    if (!relations->of[symbol].unsignalled || repeatedly)
+        return REFUSE(relations, "a user event is signalled only once");
+    relations->of[symbol].unsignalled = false;
+    return true;
+}
+
+static bool check_program(struct relations *relations, const struct step *step, size_t symbol)
+{
+    struct relation *program = &relations->of[symbol];
+    const char *name = relations->plan->symbols[symbol].name;
+    if (is_op(step, "build"))
+        program->stage = step_number(step, KEY_KIND) == BUILD_OBJECT ? COMPILED : EXECUTABLE;
+    if (is_op(step, "link") && program->stage == CREATED_ONLY)
+        return REFUSE(relations, "'%s' needs 'build %s kind=object' first", name, name);
+    if ((is_op(step, "extract") || is_op(step, "binary")) && program->stage == CREATED_ONLY)
+        return REFUSE(relations, "'%s' needs 'build %s' first", name, name);
+    return !is_op(step, "extract") || program->stage == EXECUTABLE ||
+           REFUSE(relations, "'%s' is not executable: build or link it first", name);
+}
+
 static bool follow_life(struct relations *relations, const struct step *step, size_t symbol,
                         enum access access)
 {
@@ -166,34 +200,53 @@ static bool follow_life(struct relations *relations, const struct step *step, si
     if (access == CREATES) {
         visit_needs(relations, symbol, borrow);
         relation->unsignalled = is_op(step, "user_event");
-    } else if (is_op(step, "signal")) {
-        size_t nesting =
-            relations->plan->steps[relations->plan->symbols[symbol].creator].statement->nesting;
-        bool again = step->statement->nesting > nesting ||
-                     (step->statement->section == SECTION_LOOP &&
-                      relations->plan->symbols[symbol].creator < relations->plan->setup.count);
-        if (!relation->unsignalled || again)
-            return REFUSE(relations, "a user event is signalled only once");
-        relation->unsignalled = false;
-    } else if (relation->unsignalled && is_op(step, "wait")) {
-        return REFUSE(relations, "this would wait for ever: the user event has had no signal");
-    } else if (step->op->flags & OP_ENQUEUES) {
-        relation->using = step;
+        /* Built-in kernels need no build, and a binary may be of a compiled object. */
+        if (is_op(step, "link") || (is_op(step, "program") && step_number(step, KEY_KIND) == PROGRAM_BUILT_IN))
+            relation->stage = EXECUTABLE;
+        else if (is_op(step, "program") && step_number(step, KEY_KIND) == PROGRAM_BINARY)
+            relation->stage = COMPILED;
+        return true;
     }
-    return true;
+    if (relations->plan->symbols[symbol].type == OBJECT_PROGRAM)
+        return check_program(relations, step, symbol);
+    if (is_op(step, "signal"))
+        return check_signal(relations, step, symbol);
+    if (step->op->flags & OP_ENQUEUES)
+        relation->using = step;
+    return !relation->unsignalled || !is_op(step, "wait") ||
+           REFUSE(relations, "this would wait for ever: the user event has had no signal");
 }
 
-/* A `finish` ends the commands of its queue, and the end of a section those of all. */
-static void forget_finished(struct relations *relations, const struct step *step)
+static bool waits_for(const struct plan *plan, const struct step *step, const struct step *command)
 {
-    for (size_t i = 0; i < relations->plan->symbol_count; i++) {
-        const struct step *command = relations->of[i].using;
-        if (command &&
-            (command->statement->section != step->statement->section ||
-             (is_op(step, "finish") && step_given(step, KEY_ON) == step_given(command, KEY_ON) &&
-              step->operand[KEY_ON]->object == command->operand[KEY_ON]->object)))
-            relations->of[i].using = NULL;
+    if (!op_operand(step->op, KEY_ON) || step_given(step, KEY_ON) != step_given(command, KEY_ON) ||
+        step->operand[KEY_ON]->object != command->operand[KEY_ON]->object)
+        return false;
+    bool in_order = !step_given(step, KEY_ON) ||
+                    step_number(step_creator(plan, step, KEY_ON), KEY_MODE) != QUEUE_OUT_OF_ORDER;
+    bool blocks = is_op(step, "map") ||
+                  ((step->op->flags & (OP_SENDS | OP_RECEIVES)) && !step_given(step, KEY_ASYNC));
+    return is_op(step, "finish") || (blocks && (in_order || step == command));
+}
+
+/* A `finish` ends the commands of its queue, and the end of a section those of all. A blocking
+ * transfer does not count, as it no longer blocks at a greater --depth. */
+static bool follow_commands(struct relations *relations, const struct step *step)
+{
+    const struct plan *plan = relations->plan;
+    bool ends_section = step + 1 == plan->steps + plan->step_count ||
+                        step[1].statement->section != step->statement->section;
+    for (size_t i = 0; i < plan->symbol_count; i++) {
+        struct relation *relation = &relations->of[i];
+        if (!relation->using)
+            continue;
+        bool waits = waits_for(plan, step, relation->using);
+        if (relation->unsignalled && waits && step->statement->loop == relation->using->statement->loop)
+            return REFUSE(relations, "this would wait for ever: '%s' has had no signal", plan->symbols[i].name);
+        if (ends_section || (waits && is_op(step, "finish")))
+            relation->using = NULL;
     }
+    return true;
 }
 
 /* The harness drains only the queues of set-up. So a transfer on a queue of the loop's own can be
@@ -222,12 +275,11 @@ bool check_relations(struct plan *plan, struct error *error)
     while (step < end && check_api(&relations, step) && settle_transfer(&relations, step))
         step++;
     /* CUDA's contexts share one address space. */
-    bool separate_contexts = !plan->api || strcmp(plan->api, "cuda") != 0;
+    bool separate_contexts = !is_for_cuda(plan);
     if (step == end) {
         for (step = plan->steps; step < end; step++) {
-            forget_finished(&relations, step);
             if ((separate_contexts && !visit_objects(&relations, step, check_context)) ||
-                !visit_objects(&relations, step, follow_life))
+                !visit_objects(&relations, step, follow_life) || !follow_commands(&relations, step))
                 break;
         }
     }

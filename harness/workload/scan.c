@@ -26,12 +26,25 @@ static char plain_character(const char **at, bool quoted, bool *typeset_quote)
     return *(*at)++;
 }
 
+/* Text that was saved from a terminal has them. */
+static bool skip_colour_code(const char **at)
+{
+    if (strncmp(*at, "\033[", 2) != 0)
+        return false;
+    const char *end = *at + 2 + strspn(*at + 2, "0123456789;");
+    if (*end == 'm')
+        *at = end + 1;
+    return *end == 'm';
+}
+
 void scan_clean(char *line)
 {
     char *out = line;
     bool quoted = false;
     bool typeset_quote = false;
     for (const char *in = line; *in && (quoted || *in != '#');) {
+        if (!quoted && skip_colour_code(&in))
+            continue;
         char character = plain_character(&in, quoted, &typeset_quote);
         *out++ = character;
         if (quoted && character == '\\' && *in)

@@ -116,6 +116,11 @@ static const struct {
     {LOOP "user_event e\nwait e\n", 4, "wait for ever"},
     {LOOP "user_event e\nsignal e\nsignal e\n", 5, "only once"},
     {"soak 1\nsetup:\nuser_event e\nloop:\nsignal e\n", 5, "only once"},
+    {DATA "user_event e\nfill b after=e\nread b\nsignal e\n", 7, "'e' has had no signal"},
+    {DATA "user_event e\nread b after=e\nsignal e\n", 6, "'e' has had no signal"},
+    {LOOP "program count\nextract k of=count\n", 4, "needs 'build count' first"},
+    {LOOP "program count\nlink l of=count\n", 4, "kind=object' first"},
+    {LOOP "program count\nbuild count kind=object\nextract k of=count\n", 5, "not executable"},
     {LOOP "mark event=e\nsignal e\n", 4, "not a user_event"},
     {LOOP "mark event=e\nprofile e\n", 4, "mode=profiling"},
     {LOOP "program p kind=binary\n", 3, "go together"},
@@ -221,6 +226,7 @@ static void messy_files_read_like_clean_ones(void **state)
     (void)state;
     static const char *const files[] = {
         "\xEF\xBB\xBFsoak 1\r\nabout \"a b\"\r\nloop:\r\n  buffer b size=1K\r\n",
+        "\033[1msoak 1\033[0m\nabout a b\nloop:\n\033[0;32m  buffer\033[m b size=1K",
         "soak 1\rabout a b\rloop:\rbuffer b size=1K",
         "# title\n\nSOAK 1 \nAbout \xE2\x80\x9C" "a b\xE2\x80\x9D\nLoop :\n\tBuffer\xC2\xA0" "b  SIZE = 1K\t\n\n",
     };
