@@ -1,0 +1,99 @@
+"""Leaks and deaths of a driver's own process."""
+import os
+import signal
+import subprocess
+
+import pytest
+
+import drivers
+from drivers import READ, mic_server
+from processes import await_loop
+
+UNIQUE = f"server{os.getpid()}"
+
+
+def by_kind(result):
+    assert result.status == 1, result
+    findings = {finding["kind"]: finding for finding in result.report["findings"]}
+    assert len(findings) == len(result.report["findings"]), result
+    return findings
+
+
+def test_the_xeon_phi_case(soak):
+    with mic_server(leak_from=80_000, leak=2048, die_at=544_000) as (server, env):
+        result = soak("--iters", "1e6", "--driver-process", server.pid, env=env, timeout=550)
+    findings = by_kind(result)
+    assert set(findings) == {"leak", "driver_exit"}
+    leak, death = findings["leak"], findings["driver_exit"]
+    assert leak["process"] == death["process"] == "mic_server"
+    assert leak["per_iteration"] == pytest.approx(2048, rel=0.05)
+    assert leak["onset_iteration"] == pytest.approx(80_000, rel=0.05)
+    assert (death["iteration"], death["call"]) == (544_000, READ)
+    assert result.report["iterations"]["completed"] == 543_999
+    assert "mic_server leaks 2.0 KiB per iteration" in result.stdout
+    assert f"544,000 during {READ}" in result.stdout
+
+
+def test_real_pocld_leaks(soak):
+    leak = soak("--backend", "opencl", "--iters", "20K", **drivers.beside_pocld()).finding
+    assert (leak["kind"], leak["process"]) == ("leak", "pocld")
+    assert leak["per_iteration"] == pytest.approx(703, rel=0.05)
+
+
+def test_real_pocld_dies_at_its_limit_while_the_client_hangs(soak):
+    result = soak("--backend", "opencl", "--iters", "1e6", **drivers.beside_pocld(spare_kib=8192))
+    findings = by_kind(result)
+    assert set(findings) == {"leak", "driver_exit"}
+    death = findings["driver_exit"]
+    assert death["process"] == "pocld"
+    assert death["iteration"] == result.report["iterations"]["completed"] + 1
+    assert 8_000 < death["iteration"] < 25_000
+
+
+@pytest.mark.parametrize("depth", [1, 64])
+@pytest.mark.parametrize("client_hangs", [False, True])
+def test_a_servers_exit_has_its_exact_iteration(soak, client_hangs, depth):
+    with mic_server(die_at=3210, client_hangs=client_hangs, name=UNIQUE) as (_, env):
+        death = soak("--iters", 5000, "--depth", depth, "--driver-process", UNIQUE, env=env).finding
+    assert (death["kind"], death["process"]) == ("driver_exit", UNIQUE)
+    assert (death["iteration"], death["call"]) == (3210, READ)
+    assert death["worker_outcome"] == ("hang" if client_hangs else "api_error")
+
+
+@pytest.mark.sanitize
+def test_a_known_process_that_serves_us_is_judged_unasked(soak):
+    with mic_server(leak=2048) as (server, env):
+        leak = soak("--iters", 10_000, env=env).finding
+    assert (leak["process"], leak["pid"]) == ("mic_server", server.pid)
+
+
+def test_a_known_process_that_serves_another_run_is_not_our_finding(soak):
+    with mic_server(leak=4096) as (server, env):
+        theirs = soak.start("--iters", "1e9", env=env)
+        await_loop(theirs)
+        ours = soak("--iters", 20_000, env=drivers.pocl())
+        theirs.send_signal(signal.SIGINT)
+        assert theirs.finish().finding["process"] == "mic_server"
+    shown = [reading for reading in ours.assert_passed()["readings"]
+             if reading.get("pid") == server.pid]
+    assert shown and all(reading["role"] == "context" for reading in shown)
+
+
+def test_a_name_longer_than_the_kernel_keeps_is_found(soak):
+    name = f"a-driver-process-with-a-long-name-{os.getpid()}"
+    with mic_server(leak=2048, name=name) as (_, env):
+        assert soak("--iters", 5000, "--driver-process", name, env=env).finding["process"] == name
+        assert soak("--iters", 5000, "--driver-process", name + "x", env=env).status == 3
+
+
+def test_losing_a_named_process_is_never_a_pass_even_if_the_loop_goes_on(soak):
+    with subprocess.Popen(["sleep", "600"]) as process:
+        run = soak.start("--iters", "1e9", "--driver-process", process.pid, env=drivers.pocl())
+        try:
+            await_loop(run)
+        finally:
+            process.kill()
+        death = run.finish().finding
+    assert (death["kind"], death["process"]) == ("driver_exit", "sleep")
+    assert death["worker_outcome"] == "unaffected"
+    assert 0 < death["iteration"] <= soak.report(run.folder).report["iterations"]["completed"]
