@@ -73,8 +73,11 @@ static void unwind(struct site_stack *stack, void *caller)
 
 static uint16_t take_stack(struct site_origin *origin, void *caller)
 {
-    if (SITE_LOAD(origin->stacks) >= SITE_STACKS_PER_ORIGIN ||
-        SITE_LOAD(site_tables.stack_budget) <= 0)
+    if (SITE_LOAD(origin->stacks) >= SITE_STACKS_PER_ORIGIN)
+        return 0;
+    site_tables.stack_demand++;
+    if (SITE_LOAD(site_tables.stack_budget) <= 0 ||
+        random_fraction() > SITE_LOAD(site_tables.stack_chance))
         return 0;
     site_tables.stack_budget--;
     for (int n = 0; n < STACK_PROBES; n++) {

@@ -44,7 +44,8 @@ struct site_tables {
     _Alignas(64) _Atomic size_t least_size; /* of a block to follow, less 1; 0 before the start */
     _Atomic float threshold;
     _Atomic uint32_t epoch;
-    _Alignas(64) _Atomic int stack_budget;
+    _Atomic float stack_chance; /* spreads the budget, or a periodic leak might always miss it */
+    _Alignas(64) _Atomic int stack_budget, stack_demand;
     _Atomic unsigned next_stack;
     _Alignas(64) _Atomic(void *) addresses[SITE_SLOTS];
     struct site_block blocks[SITE_SLOTS];

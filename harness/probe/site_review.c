@@ -23,6 +23,7 @@ struct history {
     float bytes, variance, peak;
     float bytes_earlier, bytes_long_ago; /* at the last two doublings of progress */
     float last_rise, longest_gap;        /* in units of progress */
+    uint32_t first_rise_epoch, greatest_age;
     uint16_t rises;
     bool has_newcomer, has_turnover, is_large, is_vetted, is_unwinder;
 };
@@ -105,6 +106,7 @@ static size_t tally_survivors(void)
     for (size_t i = 0; i < SITE_ORIGINS; i++) {
         review.histories[i].bytes = review.histories[i].variance = 0;
         review.histories[i].has_newcomer = false;
+        review.histories[i].greatest_age = 0;
     }
     size_t followed = 0;
     for (size_t slot = 0; slot < SITE_SLOTS; slot++) {
@@ -118,6 +120,8 @@ static size_t tally_survivors(void)
         struct history *history = &review.histories[block->origin];
         history->bytes += (float)bytes;
         history->variance += (float)(bytes * (bytes - block->size));
+        uint32_t age = SITE_LOAD(site_tables.epoch) - block->epoch;
+        history->greatest_age = age > history->greatest_age ? age : history->greatest_age;
         history->is_large = block->size >= SITE_LARGE_BLOCK;
         history->has_newcomer |= first_counted_at(block, block->epoch) > review.reviewed_epoch;
         /* Old stacks make way for new ones, so that warm-up does not speak for a later leak. */
@@ -162,6 +166,8 @@ static void update_history(struct history *history, struct site_origin *origin)
         float gap = (float)review.progress - history->last_rise;
         history->longest_gap = history->rises ? fmaxf(history->longest_gap, gap) : 0;
         history->last_rise = (float)review.progress;
+        if (!history->rises)
+            history->first_rise_epoch = site_tables.epoch;
         history->rises += history->rises < UINT16_MAX;
         history->peak = history->bytes;
         history->has_turnover = false;
@@ -235,7 +241,10 @@ void sites_checkpoint(double progress, double heap_bytes)
     bool is_growing = heap_is_growing(epoch, heap_bytes);
     site_tables.least_size = is_growing ? 1 : SITE_LARGE_BLOCK - 1;
     double now = clock_seconds();
-    site_tables.stack_budget = (int)fmin(1e6, 64 + STACKS_PER_SECOND * (now - review.seconds));
+    double budget = fmin(1e6, 64 + STACKS_PER_SECOND * (now - review.seconds));
+    site_tables.stack_chance =
+        (float)(budget / fmax(1, atomic_exchange(&site_tables.stack_demand, 0)));
+    site_tables.stack_budget = (int)(2 * budget);
     review.seconds = now;
     if (is_growing || was_growing || is_high || progress >= review.next_doubling)
         review_origins();
@@ -247,5 +256,8 @@ double site_origin_growth(size_t origin)
     double growth = history->bytes - history->bytes_long_ago;
     bool is_repeated = history->rises >= RISES_TO_BLAME - history->is_large;
     bool is_clear = growth > history->bytes / 8 && growth * growth > 16.0 * history->variance;
-    return is_repeated && is_clear && is_still_rising(history) ? growth : 0;
+    /* A queue of the latest so many blocks has no old ones. */
+    bool keeps = history->is_large ||
+                 history->greatest_age * 8 >= site_tables.epoch - history->first_rise_epoch;
+    return is_repeated && keeps && is_clear && is_still_rising(history) ? growth : 0;
 }
