@@ -9,7 +9,7 @@
 
 enum { LEAST_POINTS = 5, LEAST_LEAK_POINTS = 8, FEW_JUMPS = 3 };
 
-static double median_near(const struct curve *curve, double from, double to)
+static double quantile_between(const struct curve *curve, double from, double to, double share)
 {
     double values[CURVE_MAX_POINTS];
     size_t first = curve_index(curve, from);
@@ -17,14 +17,15 @@ static double median_near(const struct curve *curve, double from, double to)
     first = first < curve->count ? first : curve->count - 1;
     size_t count = end > first ? end - first : 1;
     memcpy(values, curve->y + first, count * sizeof *values);
-    return quantile(values, count, 0.5);
+    return quantile(values, count, share);
 }
 
 /* A log often goes on after its process has ended, far below where the process began. */
 static void cut_exit(struct curve *curve, struct frame *frame)
 {
     double base = frame->base;
-    double start = base + 2 * median_near(curve, 0.1, 0.15) - median_near(curve, 0.225, 0.275);
+    double start = base + 2 * quantile_between(curve, 0.1, 0.15, 0.5) -
+                   quantile_between(curve, 0.225, 0.275, 0.5);
     size_t count = curve->count;
     while (count > 0 && base + curve->y[count - 1] < start / 2)
         count--;
@@ -180,6 +181,22 @@ static bool was_given_back(const struct curve *curve, const struct judgement *fo
            !(is_lone && shortfall > 1.4 * growth && found->onset < 0.1);
 }
 
+/* Memory that is freed a little late makes a reading jump between levels. Its mean rises when the
+ * upper one becomes more frequent, but a leak lifts the lower one too. */
+static bool floor_is_level(const struct curve *curve, const struct judgement *found)
+{
+    double reach = fmin(0.25, (found->end - found->onset) / 2);
+    double before = quantile_between(curve, found->onset - 0.1, fmax(found->onset, 0.1), 0.15);
+    size_t returns = 0;
+    double latest = 0;
+    for (size_t i = curve_index(curve, found->end - reach); i < curve->count; i++)
+        if (fabs(curve->y[i] - before) < 0.02 * judgement_growth(found)) {
+            returns++;
+            latest = curve->x[i];
+        }
+    return returns >= 2 && latest > found->end - reach / 2;
+}
+
 static bool is_constant(const struct curve *curve)
 {
     for (size_t i = 1; i < curve->count; i++)
@@ -198,6 +215,8 @@ static struct judgement judge_shapes(const struct curve *raw, const struct judge
     struct judgement found = judge_curve(raw, options);
     if (found.verdict != GROWTH_CLEAN && was_given_back(raw, &found))
         found = (struct judgement){.end = 1, .could_miss = fmax(0, raw->y[raw->count - 1])};
+    if (found.verdict != GROWTH_CLEAN && floor_is_level(raw, &found))
+        found.verdict = GROWTH_CLEAN;
     if (found.verdict == GROWTH_LEAK && raw->count < LEAST_LEAK_POINTS && !options->cut_short)
         found.verdict = GROWTH_INCONCLUSIVE;
     return found;
@@ -213,7 +232,7 @@ struct judgement judge_series(const struct point *points, size_t count,
     struct judgement found = judge_shapes(&curve, &options);
     double span = frame.span > 0 ? frame.span : 1;
     /* Two steps in the run may be warm-up and chance, and small ones are let pass more often. */
-    double steps = options.step > options.small_step ? 2 : 8;
+    double steps = options.step > options.small_step ? 2 : 6;
     found.could_miss = fmax(found.could_miss, steps * options.step) / span;
     found.rate /= span;
     found.low = (found.verdict == GROWTH_LEAK ? fmax(0, found.low) : found.low) / span;

@@ -9,7 +9,7 @@
 
 enum {
     LEAST_ITERATIONS = 100, /* of a run that passes */
-    SMALL_BYTES = 8192,
+
     SMALLEST_BLOCK = 24,
     MUCH_BYTES = 4 << 20,
     MUCH_COUNT = 30,
@@ -115,6 +115,21 @@ static struct point *with_swap(const struct readings *readings, const struct rea
     return sums;
 }
 
+/* Whenever more threads than ever run at once, a process gains a stack and an arena of 64 MiB. */
+static double small_step_of(const struct reading *reading, bool is_bytes)
+{
+    switch (reading->measure) {
+    case MEASURE_VIRTUAL:
+        return 80 << 20;
+    case MEASURE_MAPPINGS:
+        return 4;
+    case MEASURE_THREADS:
+        return 1;
+    default:
+        return is_bytes ? 2 * 4096 : 0;
+    }
+}
+
 /* A few iterations are all warm-up, unless they took so much that the run died of it. */
 static bool is_too_brief(const struct readings *readings, const struct series *series,
                          const struct judgement *found, bool cut_short)
@@ -146,7 +161,7 @@ static void judge_reading(const struct readings *readings, struct reading *readi
         .step = step > 0   ? step
                 : is_bytes ? SMALLEST_BLOCK
                            : json_text_is(series->about, "unit", "count"),
-        .small_step = is_bytes ? SMALL_BYTES : 0,
+        .small_step = small_step_of(reading, is_bytes),
     };
     struct point *sums = with_swap(readings, reading);
     struct judgement found = judge_series(sums ? sums : series->points, series->count, options);

@@ -8,7 +8,7 @@
 
 #define LEAST_FACTOR 1.5 /* from the onset to the end */
 #define ECHO_FACTOR 1.25 /* in the other measure of latency */
-#define LOAD_BAND 12.0   /* percentage points within which a machine is equally busy */
+#define LOAD_FACTOR 1.3  /* of the share that others leave us, within which load is equal */
 #define LEAST_LENGTH 0.2 /* share of the run */
 
 enum { LEAST_POINTS = 20 };
@@ -46,6 +46,17 @@ static double median_value(const struct point *points, size_t count)
     return median;
 }
 
+/* What counts is the share left over: from 90% to 95% busy halves it. */
+static double crowding(double load, double reference)
+{
+    return (102 - reference) / (102 - load);
+}
+
+static bool equally_busy(double load, double reference)
+{
+    return fabs(log(crowding(load, reference))) < log(LOAD_FACTOR);
+}
+
 /* A sample tells of the time before it, so the one that covers a moment is the next. */
 static double value_covering(const struct series *series, double seconds, size_t *at)
 {
@@ -63,8 +74,9 @@ static struct samples comparable(const struct series *series, const struct condi
     for (size_t i = 0; i < series->count; i++) {
         struct point point = series->points[i];
         if (!(point.value > 0) ||
-            (conditions->load && fabs(value_covering(conditions->load, point.seconds, &load_at) -
-                                      conditions->usual_load) > LOAD_BAND) ||
+            (conditions->load &&
+             !equally_busy(value_covering(conditions->load, point.seconds, &load_at),
+                           conditions->usual_load)) ||
             (conditions->throttled &&
              value_covering(conditions->throttled, point.seconds, &throttled_at) > 0))
             continue;
@@ -133,6 +145,27 @@ static json_t *slowdown_under(const struct series *typical, const struct series 
     return finding;
 }
 
+static bool grew_busier(const struct series *load, double onset)
+{
+    size_t first = 0;
+    while (first + 1 < load->count && load->points[first].iteration < onset)
+        first++;
+    size_t part = (load->count - first + 4) / 5;
+    return crowding(median_value(load->points + load->count - part, part),
+                    median_value(load->points + first, part)) > LOAD_FACTOR;
+}
+
+/* What else may have caused a slowdown from `onset` on, or NULL. */
+static const char *other_cause(const struct conditions *conditions, double onset)
+{
+    for (size_t i = 0; conditions->throttled && i < conditions->throttled->count; i++)
+        if (conditions->throttled->points[i].value > 0)
+            return "the device was throttled";
+    return conditions->load && grew_busier(conditions->load, onset)
+               ? "other work on the machine grew too"
+               : NULL;
+}
+
 static json_t *slowdown_of(const struct readings *readings, const struct reading *reading,
                            json_t *notes)
 {
@@ -144,19 +177,17 @@ static json_t *slowdown_of(const struct readings *readings, const struct reading
     if (conditions.load)
         conditions.usual_load = median_value(conditions.load->points, conditions.load->count);
     json_t *finding = slowdown_under(reading->series, fastest, &conditions);
-    if (finding || !notes || json_array_size(notes))
+    if (finding)
         return finding;
     json_t *apparent = slowdown_under(reading->series, fastest, &(struct conditions){0});
-    if (apparent) {
-        bool was_throttled = false;
-        for (size_t i = 0; conditions.throttled && i < conditions.throttled->count; i++)
-            was_throttled = was_throttled || conditions.throttled->points[i].value > 0;
+    const char *cause =
+        apparent ? other_cause(&conditions, json_get_number(apparent, "onset_iteration")) : NULL;
+    if (!cause)
+        return apparent;
+    if (notes && !json_array_size(notes))
         json_array_append_new(
             notes, json_textf("Iterations became %.1f times slower, but %s, so that is no finding.",
-                              json_get_number(apparent, "factor"),
-                              was_throttled ? "the device was throttled"
-                                            : "other work on the machine changed too"));
-    }
+                              json_get_number(apparent, "factor"), cause));
     json_decref(apparent);
     return NULL;
 }

@@ -87,3 +87,17 @@ def test_a_servers_leak_shows_early_and_its_death_is_forecast(soak):
     early, = look_during(soak, result, 100_000)["findings"]
     assert (early["process"], early["provisional"]) == ("forecast_server", True)
     assert early["onset_iteration"] == pytest.approx(80_000, rel=0.05)
+
+
+def test_calls_that_take_ever_longer_are_a_slowdown(soak):
+    result = run(soak, fault("slow", READ, amount=1000), iters=3000)
+    load = [y for reading in result.report["readings"] if reading["metric"] == "others_cpu"
+            for y in reading["points"]["y"]]
+    assert load and all(0 <= percent <= 100 for percent in load)
+    if result.status == 0:
+        # Other tests came and went meanwhile, so the samples could not be compared.
+        assert max(load) > min(load)
+        assert any("other work" in note for note in result.report["notes"])
+    else:
+        assert result.finding["kind"] == "slowdown"
+        assert result.finding["factor"] > 2

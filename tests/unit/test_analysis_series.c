@@ -64,6 +64,7 @@ SHAPE(late_step, (i > 0.9 * RUN) * 2.0 * MIB)
 SHAPE(level_sawtooth, 100 * fmod(i, 77000))
 SHAPE(wander, 1e6 * sin(i / 23000) + 5e5 * sin(i / 9000))
 SHAPE(backlog, i < 0.99 * RUN ? 10 * i : 0)
+SHAPE(freed_later, (fmod(i, 7000) < i / 70) * 2.0 * MIB)
 SHAPE(few_pages, floor(i / 60000) * PAGE)
 
 SHAPE(only_just_begun, 10 * fmax(0, i - 0.92 * RUN))
@@ -99,8 +100,8 @@ static void assert_verdicts(shape *const *shapes, size_t count, enum growth_verd
 static void look_alikes_are_clean(void **state)
 {
     (void)state;
-    shape *shapes[] = {level,     warm_up,        cache,  cache_in_blocks,
-                       late_step, level_sawtooth, wander, backlog};
+    shape *shapes[] = {level,          warm_up, cache,   cache_in_blocks, late_step,
+                       level_sawtooth, wander,  backlog, freed_later};
     assert_verdicts(shapes, COUNT_OF(shapes), GROWTH_CLEAN);
     assert_int_equal(judge(few_pages, 0).verdict, GROWTH_CLEAN);
 }
