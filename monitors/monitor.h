@@ -3,10 +3,12 @@
  * limits and findings to the journal. Every function but `open` may be NULL. */
 #pragma once
 
+#include "base/json.h"
 #include "base/words.h"
 #include "journal/journal.h"
 
 #include <stdint.h>
+#include <string.h>
 #include <sys/types.h>
 
 struct monitor_settings {
@@ -71,6 +73,13 @@ static inline void monitor_record(const struct monitor_host *host, size_t series
                                   double value)
 {
     journal_sample(host->journal, series, (struct point){now.iteration, now.seconds, value});
+}
+
+/* Whether one of the report's devices is NVML's business. */
+static inline bool monitor_is_nvidia(const json_t *device)
+{
+    return strcasestr(json_get_text(device, "vendor"), "nvidia") ||
+           strcasestr(json_get_text(device, "platform"), "nvidia");
 }
 
 /* The `owner` of a worker's series. */

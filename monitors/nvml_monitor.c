@@ -19,19 +19,13 @@ struct nvml {
     struct gpu *gpus, *end;
 };
 
-static bool is_nvidia(const json_t *device)
-{
-    return strcasestr(json_get_text(device, "vendor"), "nvidia") ||
-           strcasestr(json_get_text(device, "platform"), "nvidia");
-}
-
 static void *open_nvml(const struct monitor_host *host)
 {
     struct nvml nvml = {0};
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(host->devices); i++) {
         const json_t *device = json_array_get(host->devices, i);
-        if (!is_nvidia(device))
+        if (!monitor_is_nvidia(device))
             continue;
         if (!*json_get_text(device, "uuid") && !*json_get_text(device, "pci")) {
             monitor_announce(host, "nvml", "the driver gives neither a UUID nor a PCI address");
