@@ -2,6 +2,7 @@
  * `unsupported` and `emit` may be called in the supervisor, which never loads a driver. */
 #pragma once
 
+#include "backends/diagnosis.h"
 #include "probe/flight.h"
 #include "workload/plan.h"
 
@@ -80,8 +81,9 @@ struct backend {
     /* Page-locked host memory, in memory->handle. May be NULL. */
     bool (*pin)(struct lane *lane, size_t size, struct object *memory);
     bool (*unpin)(struct lane *lane, struct object *memory);
-    const struct backend_replay *replay; /* may be NULL */
-    const struct dialect *dialect;       /* for emitted C (emit.h); may be NULL */
+    const struct backend_replay *replay;       /* may be NULL */
+    const struct dialect *dialect;             /* for emitted C (emit.h); may be NULL */
+    const struct backend_diagnosis *diagnosis; /* may be NULL */
 
     const struct backend_op *const *families; /* NULL-terminated */
     const struct backend_op *fallback;        /* for operations that no family has; may be NULL */
