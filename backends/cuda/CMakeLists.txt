@@ -1,0 +1,2 @@
+# Nothing to find: the declarations are ours, and libcuda and NVRTC are opened at run time.
+soak_backend(cuda)
