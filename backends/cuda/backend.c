@@ -16,8 +16,10 @@ static bool open_device(struct lane *lane, const json_t *device)
     lane->session = &session;
     session.architecture = cuda_architecture(device);
     session.steps = cuda_prepare_steps(lane->plan);
-    return cuda_find_device(lane, device, &session.device) &&
-           CU_CALL(lane, cuDevicePrimaryCtxRetain, &session.context, session.device);
+    if (!cuda_find_device(lane, device, &session.device))
+        return false;
+    flight_driver_started(lane->flight);
+    return CU_CALL(lane, cuDevicePrimaryCtxRetain, &session.context, session.device);
 }
 
 static void emit_open_device(struct emitter *emitter, const json_t *device, const char *name)
@@ -97,8 +99,15 @@ static void emit_close_lane(struct emitter *emitter)
 /* Steps without `on` use the default stream of such a context. */
 static bool is_lasting_context(const struct plan *plan, size_t symbol)
 {
-    return plan->symbols[symbol].type == OBJECT_CONTEXT &&
-           plan->symbols[symbol].creator < plan->setup.count;
+    if (plan->symbols[symbol].type != OBJECT_CONTEXT)
+        return false;
+    bool lasts = false;
+    for (const struct step *step = plan->steps; step < plan->steps + plan->setup.count; step++)
+        if (step->index == plan->symbols[symbol].creator)
+            lasts = !step_given(step, KEY_FAILS);
+        else if (step->op == op_find("release") && step->operand[KEY_TARGET]->object == symbol)
+            lasts = false;
+    return lasts;
 }
 
 static bool drain(struct lane *lane)
@@ -124,7 +133,7 @@ static void emit_drain(struct emitter *emitter)
     for (size_t i = 0; i < plan->symbol_count; i++) {
         if (emit_may_drain(emitter, i))
             CU_EMIT(emitter, "cuStreamSynchronize(%s)", emit_symbol(emitter, i));
-        if (is_lasting_context(plan, i) && emit_is_live(emitter, i)) {
+        if (is_lasting_context(plan, i)) {
             CU_EMIT(emitter, "cuCtxPushCurrent(%s)", emit_symbol(emitter, i));
             CU_EMIT(emitter, "cuStreamSynchronize(NULL)");
             CU_EMIT(emitter, "cuCtxPopCurrent(NULL)");
@@ -177,6 +186,7 @@ static const struct dialect dialect = {
 
 static const struct backend_op *const no_families[] = {NULL};
 static const char *const variables[] = {"CUDA_", "NVIDIA_", "__NV_", NULL};
+static const char *const cache_variables[] = {"CUDA_CACHE_PATH", NULL};
 
 const struct backend cuda_backend = {
     .name = "cuda",
@@ -184,6 +194,7 @@ const struct backend cuda_backend = {
     .call_names = cuda_call_names,
     .call_count = CUDA_CALL_TOTAL,
     .variables = variables,
+    .cache_variables = cache_variables,
     .sources = cuda_sources,
     .list = cuda_list,
     .open = open_device,

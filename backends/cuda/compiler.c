@@ -54,16 +54,15 @@ static int target_architecture(int device)
     return best ? best : device;
 }
 
-/* Options that begin with -cl- are for the OpenCL file of the same kernel. */
-static void add_options(struct words *options, const struct step *step)
+/* Adds the step's options, but for those that begin with -cl-: they are for the OpenCL file of the
+ * same kernel. Returns the text that they point into, for the caller to free. */
+static char *add_options(struct words *options, const struct step *step)
 {
-    for (const char *word = step->operand[KEY_OPTIONS]->text; *word; word += strspn(word, " \t")) {
-        char *option = xstrndup(word, strcspn(word, " \t"));
+    char *text = xstrdup(step->operand[KEY_OPTIONS]->text);
+    for (char *rest = text, *option; (option = strsep(&rest, " \t"));)
         if (*option && strncmp(option, "-cl-", 4) != 0)
             words_add(options, option);
-        word += strlen(option);
-        free(option);
-    }
+    return text;
 }
 
 static bool fail_with_log(struct lane *lane, struct _nvrtcProgram *program, unsigned status)
@@ -90,13 +89,14 @@ static unsigned compile(struct lane *lane, const struct step *step, struct _nvrt
     snprintf(target, sizeof target, "-arch=%s_%d", native ? "sm" : "compute", architecture);
     struct words options = {0};
     words_add(&options, target);
-    add_options(&options, step);
+    char *text = add_options(&options, step);
     const char *entry = step_entry(lane->plan, step);
     unsigned status = nvrtc.nvrtcAddNameExpression(program, entry);
     if (!status)
         status = nvrtc.nvrtcCompileProgram(program, (int)options.count,
                                            (const char *const *)options.items);
     words_free(&options);
+    free(text);
     if (status || (status = nvrtc.nvrtcGetLoweredName(program, entry, &entry)) ||
         (status = (native ? nvrtc.nvrtcGetCUBINSize : nvrtc.nvrtcGetPTXSize)(program,
                                                                              &image->size)))
@@ -171,11 +171,12 @@ void cuda_emit_compile(struct emitter *emitter, const struct step *step,
     emit_once(emitter, EMIT_INCLUDES, "#include <dlfcn.h>");
     emit_once(emitter, EMIT_HELPERS, "%s", cuda_mention(emitter, emitted_compiler));
     struct words options = {0};
-    add_options(&options, step);
+    char *text = add_options(&options, step);
     const char *list = "NULL";
     for (size_t i = 0; i < options.count; i++)
         list = emit_format(emitter, "%s, %s", list, emit_string(emitter, options.items[i]));
     emit_call(emitter, "compile(%s, %s, %zu, (const char *[]){%s})", emit_file(emitter, source),
               emit_string(emitter, step_entry(emit_plan(emitter), step)), options.count + 1, list);
     words_free(&options);
+    free(text);
 }
