@@ -129,7 +129,7 @@ static bool drain(struct lane *lane)
 static void emit_drain(struct emitter *emitter)
 {
     const struct plan *plan = emit_plan(emitter);
-    CU_EMIT(emitter, "cuStreamSynchronize(%s)", emit_alone(emitter) ? "NULL" : "stream");
+    CU_EMIT(emitter, "cuStreamSynchronize(%s)", cuda_emit_lane_stream(emitter));
     for (size_t i = 0; i < plan->symbol_count; i++) {
         if (emit_may_drain(emitter, i))
             CU_EMIT(emitter, "cuStreamSynchronize(%s)", emit_symbol(emitter, i));
@@ -181,6 +181,10 @@ static const struct dialect dialect = {
     .drain = emit_drain,
     .pin = emit_pin,
     .unpin = emit_unpin,
+    .begin_recording = cuda_emit_begin_batch,
+    .end_recording = cuda_emit_end_batch,
+    .replay = cuda_emit_submit_batch,
+    .release_recording = cuda_emit_release_batch,
     .dump_command = dump_command,
 };
 

@@ -108,8 +108,8 @@ const char *cuda_emit_stream(struct emitter *emitter, const struct step *step)
         return emit_object(emitter, step, KEY_ON);
     if (cuda_is_recorded(plan, step))
         return EMITTED_CAPTURE;
-    return emit_alone(emitter) || cuda_context_symbol(plan, step) != PRIMARY_CONTEXT ? "NULL"
-                                                                                     : "stream";
+    bool on_lane = cuda_context_symbol(plan, step) == PRIMARY_CONTEXT;
+    return on_lane ? cuda_emit_lane_stream(emitter) : "NULL";
 }
 
 static bool run_in_stream(struct lane *lane, const struct step *step, const struct cuda_op *op)

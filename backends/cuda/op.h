@@ -72,8 +72,15 @@ bool cuda_is_recorded(const struct plan *plan, const struct step *step);
 CUstream cuda_stream_of(const struct lane *lane, const struct step *step);
 const char *cuda_emit_stream(struct emitter *emitter, const struct step *step);
 
-/* What the backend's `replay` does. */
+/* As lane->queue. */
+const char *cuda_emit_lane_stream(struct emitter *emitter);
+
+/* For --graph. */
 extern const struct backend_replay cuda_replay;
+void cuda_emit_begin_batch(struct emitter *emitter);
+void cuda_emit_end_batch(struct emitter *emitter);
+void cuda_emit_submit_batch(struct emitter *emitter);
+void cuda_emit_release_batch(struct emitter *emitter);
 
 static inline struct cuda_session *cuda_session(const struct lane *lane)
 {

@@ -40,18 +40,29 @@ static bool capture(struct lane *lane, const struct step *block, CUgraph *graph)
            end_capture(lane, given, graph);
 }
 
-static void emit_capture(struct emitter *emitter, const struct step *block, const char *graph)
+static void emit_begin_capture(struct emitter *emitter, const char *given)
 {
     const char *stream = emit_local(emitter, "CUstream", EMITTED_CAPTURE);
-    if (step_given(block, KEY_ON))
-        emit_line(emitter, "%s = %s;", stream, emit_object(emitter, block, KEY_ON));
+    if (given)
+        emit_line(emitter, "%s = %s;", stream, given);
     else
         CU_EMIT(emitter, "cuStreamCreate(&%s, CU_STREAM_NON_BLOCKING)", stream);
     CU_EMIT(emitter, "cuStreamBeginCapture(%s, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)", stream);
+}
+
+static void emit_end_capture(struct emitter *emitter, const char *given, const char *graph)
+{
+    CU_EMIT(emitter, "cuStreamEndCapture(" EMITTED_CAPTURE ", &%s)", graph);
+    if (!given)
+        CU_EMIT(emitter, "cuStreamDestroy(" EMITTED_CAPTURE ")");
+}
+
+static void emit_capture(struct emitter *emitter, const struct step *block, const char *graph)
+{
+    const char *given = emit_handle(emitter, block, KEY_ON, NULL);
+    emit_begin_capture(emitter, given);
     emit_block(emitter, block);
-    CU_EMIT(emitter, "cuStreamEndCapture(%s, &%s)", stream, graph);
-    if (!step_given(block, KEY_ON))
-        CU_EMIT(emitter, "cuStreamDestroy(%s)", stream);
+    emit_end_capture(emitter, given, graph);
 }
 
 /* A graph's handle is its instance, and its companion the graph that this was made from. */
@@ -236,3 +247,41 @@ static bool submit_batch(struct lane *lane)
 }
 
 const struct backend_replay cuda_replay = {begin_batch, end_batch, submit_batch};
+
+static _Thread_local bool is_emitting_batch;
+
+const char *cuda_emit_lane_stream(struct emitter *emitter)
+{
+    if (is_emitting_batch)
+        return EMITTED_CAPTURE;
+    return emit_alone(emitter) ? "NULL" : "stream";
+}
+
+void cuda_emit_begin_batch(struct emitter *emitter)
+{
+    emit_begin_capture(emitter, NULL);
+    is_emitting_batch = true;
+}
+
+void cuda_emit_end_batch(struct emitter *emitter)
+{
+    const char *graph = emit_local(emitter, "CUgraph", "recording");
+    is_emitting_batch = false;
+    emit_end_capture(emitter, NULL, graph);
+    CU_EMIT(emitter, "cuGraphInstantiateWithFlags(&%s, %s, 0)",
+            emit_local(emitter, "CUgraphExec", "recorded_batch"), graph);
+    CU_EMIT(emitter, "cuGraphDestroy(%s)", graph);
+}
+
+void cuda_emit_submit_batch(struct emitter *emitter)
+{
+    CU_EMIT(emitter, "cuGraphLaunch(%s, %s)", emit_local(emitter, "CUgraphExec", "recorded_batch"),
+            cuda_emit_lane_stream(emitter));
+}
+
+void cuda_emit_release_batch(struct emitter *emitter)
+{
+    emit_open(emitter, "if (%s)", emit_local(emitter, "CUgraphExec", "recorded_batch"));
+    CU_EMIT(emitter, "cuGraphExecDestroy(recorded_batch)");
+    emit_close(emitter);
+}
