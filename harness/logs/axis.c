@@ -60,7 +60,8 @@ static void measure_order(struct candidate *candidate, size_t rows)
         last = isnan(value) ? last : value;
     }
     candidate->advances = up > down ? up : down;
-    candidate->is_ordered = candidate->advances && (up > down ? down : up) * 8 <= candidate->advances;
+    candidate->is_ordered =
+        candidate->advances && (up > down ? down : up) * 8 <= candidate->advances;
 }
 
 static bool has_any(const double *values, size_t rows)
@@ -148,6 +149,7 @@ bool axis_read(struct axis *axis, struct table *table, const struct log_options 
     if (!options->iteration)
         recognise_unix_time(table);
     bool iteration_is_read = choose(&iteration, table, ROLE_ITERATION, options, error);
+    size_t notes = json_array_size(table->notes);
     bool time_is_read = choose(&time, table, ROLE_TIME, options, &time_error);
 
     /* A row number, or a counter that stands still or jumps about, says less than the time. */
@@ -159,6 +161,8 @@ bool axis_read(struct axis *axis, struct table *table, const struct log_options 
     if (iteration.column && !options->time && (!time_is_read || !time.is_ordered)) {
         drop(&time);
         time_is_read = true;
+        while (json_array_size(table->notes) > notes)
+            json_array_remove(table->notes, notes);
     }
     struct moment moment;
     *axis = (struct axis){iteration.column, time.column, iteration.values, time.values,
@@ -176,7 +180,8 @@ bool axis_read(struct axis *axis, struct table *table, const struct log_options 
     return axis_positions(axis) || options->interval > 0 ||
            table_refuse(table, "no column gives the iteration or the time",
                         "Name one with --iteration NAME or --time NAME, or give the time from one "
-                        "sample to the next with --interval, such as --interval 5s.", error);
+                        "sample to the next with --interval, such as --interval 5s.",
+                        error);
 }
 
 void axis_free(struct axis *axis)

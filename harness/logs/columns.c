@@ -114,20 +114,23 @@ static bool classify_identity(struct column *column, const struct name *name)
 
 static bool classify_axis(struct column *column, const struct name *name)
 {
-    static const char fillers[] = "no nr num number count id index idx global total current of";
+    static const char fillers[] =
+        "no nr num number count counter id index idx global total current "
+        "of completed done";
     static const char *const by_rank[] = {
-        "i n x sample samples row index idx count tick",
+        "i n x no nr sample samples row index idx count tick run frames request requests call "
+        "calls "
+        "launch launches",
         "epoch epochs round rounds episode generation",
-        "step steps loop loops cycle cycles frame frames batch request requests call calls launch "
-        "launches pass rep repetition",
-        "iteration iterations iter iters it",
+        "step steps loop loops cycle cycles frame batch pass rep repetition durchlauf schritt",
+        "iteration iterations iter iters it itération",
     };
-    for (size_t i = 0; i < COUNT_OF(by_rank); i++) {
-        if (has_only(name, by_rank[i], fillers)) {
-            column->role = ROLE_ITERATION;
+    for (size_t i = 0; i < COUNT_OF(by_rank); i++)
+        if (has_only(name, by_rank[i], fillers))
             column->rank = (int)i + 1;
-        }
-    }
+    if (!column->rank && name->count == 2 && word_is_in(name->words[1], "iteration iter step loop"))
+        column->rank = 3;
+    column->role = column->rank ? ROLE_ITERATION : ROLE_UNKNOWN;
     double scale = scale_of(name, seconds_in);
     bool is_time = has(name, "time timestamp datetime date elapsed uptime runtime walltime ts when "
                              "zeit* datum") ||
@@ -158,12 +161,13 @@ static bool classify_gauge(struct column *column, const struct name *name)
 static bool classify_count(struct column *column, const struct name *name)
 {
     static const char *const counted[][2] = {
-        {"fd fds nfds descriptors handles sockets", "fds"},
+        {"fd fds nfds descriptors handle handles sockets", "fds"},
         {"threads thread nthreads nlwp", "threads"},
         {"mappings maps vmas", "mappings"},
         {"objects", NULL},
     };
-    static const char fillers[] = "n nr no num number count of open live active file os process";
+    static const char fillers[] =
+        "n nr no num number count of open live active file os process proc worker server";
     for (size_t i = 0; i < COUNT_OF(counted); i++) {
         bool is_files = i == 0 && has(name, "open") && has_only(name, "files", fillers);
         if ((!is_files && !has_only(name, counted[i][0], fillers)) || has_only(name, "thread", ""))
@@ -197,16 +201,18 @@ static void classify_memory(struct column *column, const struct name *name)
     bool in_use = has(name, "rss* res rsz resident pss uss used* usage footprint");
     bool is_memory =
         has(name, "mem memory* memused memfree memtotal memavailable rss* res rsz resident pss uss "
-                  "heap* vsz virt virtual vsize vms vm vmsize vmdata vmhwm vmpeak swap* vram ram anon* shmem* shr "
+                  "heap* vsz virt virtual vsize vms vm vmsize vmdata vmhwm vmpeak swap* vram ram "
+                  "anon* shmem* shr "
                   "footprint allocated reserved committed speicher* mémoire memoria") ||
         (has(name, "working") && has(name, "set"));
     if (!is_memory && !(column->scale > 0))
         return;
     if (name->is_rate ||
-        has(name, "per rate bandwidth bw throughput speed clock clocks freq* mhz read reads write "
-                  "writes written sent received recv rx tx transfer* copied copy memcpy processed "
-                  "delta diff change growth fault* error* ecc cumulative cum freed disk net network "
-                  "io count calls allocs allocations ratio time latency"))
+        has(name,
+            "per rate bandwidth bw throughput speed clock clocks freq* mhz read reads write "
+            "writes written sent received recv rx tx transfer* copied copy memcpy processed "
+            "delta diff change growth fault* error* ecc cumulative cum freed disk net network "
+            "io count calls allocs allocations ratio time latency"))
         return;
     column->measures = measure_of(name);
     if (has(name, "free* avail* limit capacity quota cache cached buff buffers shr frei*") ||
@@ -214,8 +220,8 @@ static void classify_memory(struct column *column, const struct name *name)
         column->role = ROLE_CONTEXT;
     else if (has(name, "peak* max* hwm* high") ||
              !(is_memory || has(name, "used* usage use live gpu device host private")))
-        column->role = has(name, "file log size output input") && !is_memory ? ROLE_CONTEXT
-                                                                             : ROLE_FALLBACK;
+        column->role =
+            has(name, "file log size output input") && !is_memory ? ROLE_CONTEXT : ROLE_FALLBACK;
     else
         column->role = ROLE_JUDGED;
 }

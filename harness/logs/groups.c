@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_TURNS = 64, SAMPLED_BURSTS = 200, MAX_TRIALS = 8, KEY_BYTES = 256, SLOTS = 1 << 18 };
+enum { SAMPLED_ROWS = 10000, MAX_TRIALS = 8, KEY_BYTES = 256, SLOTS = 1 << 18 };
 
 void groups_free(struct groups *groups)
 {
@@ -115,62 +115,6 @@ static void try_labels(struct groups *groups, struct table *table, const double 
     }
 }
 
-static bool comes_in_bursts(const struct group *group, const double *positions, size_t turns)
-{
-    size_t bursts = group->count / turns;
-    bursts = bursts < SAMPLED_BURSTS ? bursts : SAMPLED_BURSTS;
-    size_t fitting = 0;
-    for (size_t burst = 0; burst + 1 < bursts; burst++) {
-        const uint32_t *rows = &group->rows[burst * turns];
-        double width = fabs(positions[rows[turns - 1]] - positions[rows[0]]);
-        fitting += fabs(positions[rows[turns]] - positions[rows[turns - 1]]) > 2 * width;
-    }
-    return bursts > 2 && fitting * 10 >= (bursts - 1) * 9;
-}
-
-/* The sum of the differences between rows that are `lag` apart, in all judged columns. */
-static double roughness(const struct group *group, const struct table *table, size_t lag)
-{
-    double sum = 0;
-    size_t stride = group->count / (SAMPLED_BURSTS * lag + 1) + 1;
-    for (size_t i = 0; i < table->column_count; i++) {
-        const struct column *column = &table->columns[i];
-        for (size_t at = 0; column->role == ROLE_JUDGED && at + lag < group->count; at += stride) {
-            struct number one;
-            struct number other;
-            char decimal = column_decimal(column);
-            if (number_parse(table_cell(table, group->rows[at], column), decimal, &one) &&
-                number_parse(table_cell(table, group->rows[at + lag], column), decimal, &other))
-                sum += fabs(one.value - other.value) * (double)stride;
-        }
-    }
-    return sum;
-}
-
-/* nvidia-smi lists its GPUs in turn, even if no column tells them apart. */
-static size_t count_turns(const struct group *group, const struct table *table,
-                          const double *positions)
-{
-    for (size_t turns = 2; turns <= MAX_TURNS; turns++)
-        if (comes_in_bursts(group, positions, turns))
-            return roughness(group, table, 1) > 2 * roughness(group, table, turns) ? turns : 1;
-    return 1;
-}
-
-static void split_by_turn(struct groups *groups, size_t index, size_t turns)
-{
-    struct group whole = groups->items[index];
-    groups->items[index] = (struct group){0};
-    for (size_t turn = 0; turn < turns; turn++) {
-        struct group *part =
-            turn ? ARRAY_APPEND(groups->items, groups->count) : &groups->items[index];
-        part->turn = turn + 1;
-        for (size_t at = turn; at < whole.count; at += turns)
-            *ARRAY_APPEND(part->rows, part->count) = whole.rows[at];
-    }
-    free(whole.rows);
-}
-
 static void note_unplaced_rows(struct table *table, const double *positions)
 {
     size_t count = 0;
@@ -192,19 +136,12 @@ bool groups_find(struct groups *groups, struct table *table, const struct axis *
         return error_set(error, STATUS_USAGE,
                          "it has more than the limit of %d processes or devices", MAX_GROUPS);
     note_unplaced_rows(table, positions);
-    if (!positions || table_is(table, "top") || table_is(table, "pidstat"))
+    if (table_is(table, "top") || table_is(table, "pidstat"))
         return true;
-    try_labels(groups, table, positions);
-    for (size_t i = 0, count = groups->count; i < count; i++) {
-        size_t turns = count_turns(&groups->items[i], table, positions);
-        if (turns == 1)
-            continue;
-        split_by_turn(groups, i, turns);
-        table_note(table,
-                   "Each sample has %zu rows that no column tells apart. They were taken "
-                   "for as many series, in turn.",
-                   turns);
-    }
+    if (positions)
+        try_labels(groups, table, positions);
+    for (size_t i = 0, count = groups->count; i < count; i++)
+        group_split_by_turn(groups, i, table, positions);
     return true;
 }
 
@@ -212,14 +149,16 @@ bool groups_find(struct groups *groups, struct table *table, const struct axis *
 static void write_device(FILE *out, const struct table *table, const struct column *column,
                          const char *cell)
 {
-    if (!cell[strspn(cell, "0123456789")])
-        fprintf(out, "%s ", table_is(table, "nvidia-smi") ? "GPU" : column->name);
+    if (table_is(table, "nvidia-smi") && is_digit(*cell))
+        fputs("GPU ", out);
+    else if (!cell[strspn(cell, "0123456789")])
+        fprintf(out, "%s ", table->is_headless ? "series" : column->name);
     fprintf(out, "%.*s", KEY_BYTES, cell);
 }
 
 static bool differs_from_first_row(const struct table *table, const struct column *column)
 {
-    for (size_t row = 1; row < table->rows && row < (size_t)MAX_TURNS * SAMPLED_BURSTS; row++)
+    for (size_t row = 1; row < table->rows && row < SAMPLED_ROWS; row++)
         if (strcmp(table_cell(table, row, column), table_cell(table, 0, column)) != 0)
             return true;
     return false;

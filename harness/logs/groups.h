@@ -3,7 +3,7 @@
 
 #include "logs/axis.h"
 
-enum { MAX_GROUPS = 100000 };
+enum { MAX_GROUPS = 100000, MAX_TURNS = 64 };
 
 struct group {
     uint32_t *rows;
@@ -20,6 +20,10 @@ struct groups {
 bool groups_find(struct groups *groups, struct table *table, const struct axis *axis,
                  struct error *error);
 void groups_free(struct groups *groups);
+
+/* Splits a group whose rows are several series in turn. `positions` may be NULL. */
+void group_split_by_turn(struct groups *groups, size_t index, struct table *table,
+                         const double *positions);
 
 /* `process`, and `pid` and `host` where the log has them, as a new object. */
 json_t *group_describe(const struct group *group, const struct table *table);

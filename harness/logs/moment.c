@@ -97,8 +97,9 @@ static bool is_name_among(const char *word, size_t length, const char *const *na
 /* A month, a weekday, AM or PM, or after the clock the name of a time zone. */
 static bool read_word(struct scan *scan, const struct moment *moment)
 {
-    static const char *const months[] = {"january",   "february", "march",    "april",    "may", "june", "july",
-                                         "august", "september", "october",  "november", "december", NULL};
+    static const char *const months[] = {"january",  "february", "march",  "april",     "may",
+                                         "june",     "july",     "august", "september", "october",
+                                         "november", "december", NULL};
     static const char *const weekdays[] = {"monday", "tuesday",  "wednesday", "thursday",
                                            "friday", "saturday", "sunday",    NULL};
     const char *word = scan->at;
@@ -108,19 +109,52 @@ static bool read_word(struct scan *scan, const struct moment *moment)
     int initial = tolower((unsigned char)*word);
     int weekday;
     if ((initial == 'a' || initial == 'p') &&
-        ((length == 2 && tolower((unsigned char)word[1]) == 'm') || !strncasecmp(word + 1, ".m", 2))) {
+        ((length == 2 && tolower((unsigned char)word[1]) == 'm') ||
+         !strncasecmp(word + 1, ".m", 2))) {
         scan->meridiem = initial;
         return true;
     }
     if (is_name_among(word, length, months, &scan->named_month) ||
         is_name_among(word, length, weekdays, &weekday))
         return true;
+    if (scan->part_count == 1 && length >= 3 && strncasecmp(word, "days", length) == 0)
+        return true;
     bool is_ordinal = length == 2 && scan->part_count && strchr("snrt", initial);
     return is_ordinal || (moment->has_clock ? length <= 5 : length == 1 && initial == 't');
 }
 
+static int two_digits(const char *at)
+{
+    return (at[0] - '0') * 10 + at[1] - '0';
+}
+
+/* 20240131, 20240131235959, or the same with a T or an underscore before the time. */
+static bool read_compact(struct scan *scan, struct moment *moment)
+{
+    const char *at = scan->at;
+    size_t length = strspn(at, "0123456789");
+    if (scan->part_count || (length != 8 && length != 14) || two_digits(at) != 20 ||
+        two_digits(at + 4) > 12)
+        return false;
+    scan->parts[0] = 2000 + two_digits(at + 2);
+    scan->parts[1] = two_digits(at + 4);
+    scan->parts[2] = two_digits(at + 6);
+    scan->digits[0] = 4;
+    scan->part_count = 3;
+    scan->at = at + 8;
+    at = scan->at + (length == 8 && *scan->at);
+    if (strspn(at, "0123456789") == 6) {
+        moment->has_clock = true;
+        moment->clock = two_digits(at) * HOUR + two_digits(at + 2) * 60 + two_digits(at + 4);
+        scan->at = at + 6;
+    }
+    return true;
+}
+
 static bool read_number(struct scan *scan, struct moment *moment)
 {
+    if (strspn(scan->at, "0123456789") >= 8)
+        return read_compact(scan, moment);
     int digits;
     int value = read_integer(&scan->at, &digits);
     if (clock_mark_length(scan->at))
@@ -150,7 +184,10 @@ static bool arrange_date(const struct scan *scan, struct moment *moment)
         moment->day = parts[year_first ? 2 : !day_first];
         moment->may_swap = !year_first && !day_first;
     } else {
-        return !moment->has_date && moment->has_clock;
+        /* "1 day, 2:03:04" and "1-02:03:04" are durations. */
+        moment->has_date = false;
+        moment->clock += (double)parts[0] * DAY;
+        return scan->part_count < 2 && moment->has_clock;
     }
     moment->year += moment->year < 100 ? 2000 : 0;
     return true;
@@ -169,7 +206,7 @@ bool moment_parse(const char *text, struct moment *moment)
             if (!read_word(&scan, moment))
                 return false;
         } else if (moment->has_clock && (next == '+' || next == '-') && is_digit(scan.at[1]) &&
- (scan.part_count % 3 == 0 || scan.named_month)) {
+                   (scan.part_count % 3 == 0 || scan.named_month)) {
             read_zone(&scan);
         } else {
             scan.at++;

@@ -9,6 +9,8 @@
 
 #define MIB 1048576.0
 
+enum { SAMPLED_ROWS = 1000, LONGEST_CYCLE = 16 };
+
 static bool starts_with(const char *text, const char *start)
 {
     return strncasecmp(text, start, strlen(start)) == 0;
@@ -16,12 +18,15 @@ static bool starts_with(const char *text, const char *start)
 
 static bool is_from_nvidia_smi(const struct table *table)
 {
-    static const char *const fields[] = {"memory.used", "memory.free",     "memory.total",
+    static const char *const fields[] = {"memory.used",   "memory.free",     "memory.total",
                                          "used_memory [", "used_gpu_memory", "utilization.gpu"};
     for (size_t i = 0; i < table->column_count; i++)
         for (size_t field = 0; field < COUNT_OF(fields); field++)
             if (starts_with(table->columns[i].name, fields[field]))
                 return true;
+    for (size_t i = 0; table->is_headless && i < table->column_count; i++)
+        if (table->separator == ',' && strstr(table_example(table, &table->columns[i]), " MiB"))
+            return true;
     return false;
 }
 
@@ -55,6 +60,23 @@ static bool varies(const struct table *table, const struct column *column)
     for (size_t row = 1; row < table->rows; row++)
         if (strcmp(table_cell(table, row, column), table_cell(table, 0, column)) != 0)
             return true;
+    return false;
+}
+
+/* Whether nearly every cell is the one a few rows above it, as a GPU's index is. */
+static bool cycles(const struct table *table, const struct column *column)
+{
+    size_t rows = table->rows < SAMPLED_ROWS ? table->rows : SAMPLED_ROWS;
+    for (size_t period = 1; period * 4 <= rows && period <= LONGEST_CYCLE; period++) {
+        size_t repeats = 0;
+        for (size_t row = period; row < rows; row++)
+            repeats +=
+                !strcmp(table_cell(table, row, column), table_cell(table, row - period, column));
+        if (period == 1 && repeats * 10 > rows)
+            return false;
+        if (repeats * 10 >= (rows - period) * 9)
+            return true;
+    }
     return false;
 }
 
@@ -149,9 +171,10 @@ static bool ensure_judged(struct table *table, struct error *error)
                 if (is_memory(&table->columns[i]) && !count_role(table, ROLE_FALLBACK))
                     table->columns[i].role = ROLE_FALLBACK;
         if (count_role(table, ROLE_FALLBACK) != 1) {
-            error_format(error, STATUS_USAGE,
-                         "it has no header, so nothing says which of its %zu columns is memory in use",
-                         table->column_count);
+            error_format(
+                error, STATUS_USAGE,
+                "it has no header, so nothing says which of its %zu columns is memory in use",
+                table->column_count);
             return error_remedy(error, name_them);
         }
         table_note(table, "The file has no header. The column that is judged was taken for memory "
@@ -170,6 +193,11 @@ bool table_assign_roles(struct table *table, const struct log_options *options, 
     for (size_t i = 0; i < table->column_count; i++) {
         apply_conventions(table, &table->columns[i]);
         consult_cells(table, &table->columns[i]);
+        if (table->is_headless && table->columns[i].role == ROLE_UNKNOWN &&
+            !count_role(table, ROLE_DEVICE) &&
+            !strchr(table_example(table, &table->columns[i]), ' ') &&
+            cycles(table, &table->columns[i]))
+            table->columns[i].role = ROLE_DEVICE;
     }
     if (!apply_options(table, options, error) || !ensure_judged(table, error))
         return false;

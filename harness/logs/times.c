@@ -118,9 +118,11 @@ static bool read_dates(const struct time_source *source, const char *asked, doub
         if (both_fit && fabs(order.span - month_first.span) > 1 &&
             (order.longest_gap < DAY / 2.0) == (month_first.longest_gap < DAY / 2.0)) {
             const struct column *column = source->date ? source->date : source->column;
-            error_format(error, STATUS_USAGE,
-                         "dates such as \"%.60s\" in the column \"%s\" may have the day or the month "
-                         "first", table_example(source->table, column), column->name);
+            error_format(
+                error, STATUS_USAGE,
+                "dates such as \"%.60s\" in the column \"%s\" may have the day or the month "
+                "first",
+                table_example(source->table, column), column->name);
             return error_remedy(error, "Say which with --dates dmy or --dates mdy.");
         }
         if (both_fit ? month_first.longest_gap < order.longest_gap
@@ -131,12 +133,27 @@ static bool read_dates(const struct time_source *source, const char *asked, doub
            table_bad_cell(source->table, order.first_failure, source->column, "a time", error);
 }
 
+/* 10:30 is a time of day, unless the column also has the like of 45:10. */
+static bool read_as_stopwatch(const struct table *table, const struct column *column,
+                              double *seconds)
+{
+    bool is_stopwatch = false;
+    for (size_t row = 0; row < table->rows; row++)
+        is_stopwatch = is_stopwatch || seconds[row] > DAY;
+    for (size_t row = 0; is_stopwatch && row < table->rows; row++) {
+        const char *cell = table_cell(table, row, column);
+        seconds[row] /= strchr(cell, ':') == strrchr(cell, ':') ? 60 : 1;
+    }
+    return is_stopwatch;
+}
+
 bool times_read(struct table *table, struct column *column, const struct column *date,
                 const struct log_options *options, double *seconds, struct error *error)
 {
     const char *example = table_example(table, column);
     struct moment moment;
-    if (looks_like_number(example) || !moment_parse(example, &moment)) {
+    if (!moment_parse(example, &moment) ||
+        (looks_like_number(example) && !moment.has_clock && !column->is_date)) {
         if (!numbers_read(table, column, options, seconds, error))
             return false;
         if (!(column->scale > 0) && *example && is_digit(example[strlen(example) - 1]))
@@ -149,8 +166,10 @@ bool times_read(struct table *table, struct column *column, const struct column 
         return false;
     if (moment.has_date || date)
         return true;
-    unwrap(seconds, table->rows, moment.period);
+    bool is_stopwatch = moment.clock_fields == 2 && read_as_stopwatch(table, column, seconds);
+    unwrap(seconds, table->rows, is_stopwatch ? 3600 : moment.period);
     if (moment.clock_fields == 2)
-        table_note(table, "Times such as %.20s were read as hours and minutes.", example);
+        table_note(table, "Times such as %.20s were read as %s.", example,
+                   is_stopwatch ? "minutes and seconds" : "hours and minutes");
     return true;
 }
