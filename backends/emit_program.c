@@ -241,7 +241,7 @@ static void write_program(struct emitter *emitter, FILE *out, const char *check)
         fprintf(out, "\n%s\n", emitter->functions.items[i]);
 }
 
-static bool can_emit(const struct program_spec *spec, struct error *error)
+bool emit_check_possible(const struct program_spec *spec, struct error *error)
 {
     const struct backend *backend = spec->backend;
     if (!backend->dialect)
@@ -253,8 +253,10 @@ static bool can_emit(const struct program_spec *spec, struct error *error)
     for (size_t i = 0; i < spec->plan->step_count; i++) {
         const struct op *op = spec->plan->steps[i].op;
         const struct backend_op *known = backend_op(backend, op);
-        if (op != op_find("repeat") && (!known || !known->emit))
-            return error_set(error, STATUS_ERROR, "the %s backend cannot write '%s' as C",
+        const char *api = spec->plan->steps[i].api;
+        if ((api && strcmp(api, backend->name) != 0) ||
+            (op != op_find("repeat") && (!known || !known->emit)))
+            return error_set(error, STATUS_USAGE, "the %s backend cannot write '%s' as C",
                              backend->name, op->name);
     }
     return true;
@@ -272,7 +274,7 @@ static struct emitter emitter_for(const struct program_spec *spec)
 
 char *emit_program(const struct program_spec *spec, struct error *error)
 {
-    if (!can_emit(spec, error))
+    if (!emit_check_possible(spec, error))
         return NULL;
     struct emitter emitter = emitter_for(spec);
     if (emitter_lanes(&emitter) > 1)
@@ -341,7 +343,7 @@ json_t *emit_loop_calls(const struct program_spec *spec)
 {
     json_t *calls = json_array();
     struct error ignored;
-    if (!can_emit(spec, &ignored))
+    if (!emit_check_possible(spec, &ignored))
         return calls;
     const struct plan *plan = spec->plan;
     struct span loops = {plan->setup.count, plan->teardown.first - plan->setup.count};

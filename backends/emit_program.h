@@ -41,7 +41,10 @@ struct program_spec {
     struct symptom symptom;
 };
 
-/* The text of repro.c, which the caller frees. NULL if the backend cannot write some step. */
+/* Whether the backend can write every step. */
+bool emit_check_possible(const struct program_spec *spec, struct error *error);
+
+/* The text of repro.c, which the caller frees. NULL if that is not possible. */
 char *emit_program(const struct program_spec *spec, struct error *error);
 char *emit_makefile(const struct program_spec *spec);
 char *emit_private_header(const struct program_spec *spec);

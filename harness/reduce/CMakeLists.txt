@@ -1,1 +1,1 @@
-soak_module(reduce soak_backends)
+soak_module(reduce soak_run soak_reports)
