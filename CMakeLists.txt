@@ -23,6 +23,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 
+include(GNUInstallDirs)
 include(cmake/modules.cmake)
 
 soak_add_folders(harness)
@@ -38,6 +39,8 @@ target_link_libraries(soak_cli PUBLIC ${modules})
 
 add_executable(soak harness/main.c)
 target_link_libraries(soak PRIVATE soak_cli)
+
+include(cmake/packaging.cmake)
 
 if(SOAK_TESTS)
     enable_testing()

@@ -1,4 +1,5 @@
-pkg_check_modules(PROCPS REQUIRED IMPORTED_TARGET libproc2)
+pkg_search_module(PROCPS REQUIRED IMPORTED_TARGET libproc2 libprocps)
 soak_registry(monitors.inc *_monitor.c)
 soak_module(monitors soak_journal PkgConfig::PROCPS)
+target_sources(soak_monitors PRIVATE procps/${PROCPS_MODULE_NAME}.c)
 soak_embed(soak_monitors remote_files remote_script.sh)
