@@ -71,15 +71,21 @@ static void unwind(struct site_stack *stack, void *caller)
         stack->frames[stack->depth++] = frames[first];
 }
 
+static bool deserves_stack(const struct site_origin *origin, size_t size)
+{
+    uint16_t limit = SITE_LOAD(origin->stack_limit);
+    /* The next step of an array that doubles comes only once. */
+    if (limit && size >= SITE_LARGE_BLOCK && size > SITE_LOAD(origin->largest_survivor))
+        return true;
+    if (SITE_LOAD(origin->stacks) >= limit)
+        return false;
+    site_tables.stack_demand++;
+    return SITE_LOAD(site_tables.stack_budget) > 0 &&
+           random_fraction() <= SITE_LOAD(site_tables.stack_chance) && site_tables.stack_budget--;
+}
+
 static uint16_t take_stack(struct site_origin *origin, void *caller)
 {
-    if (SITE_LOAD(origin->stacks) >= SITE_STACKS_PER_ORIGIN)
-        return 0;
-    site_tables.stack_demand++;
-    if (SITE_LOAD(site_tables.stack_budget) <= 0 ||
-        random_fraction() > SITE_LOAD(site_tables.stack_chance))
-        return 0;
-    site_tables.stack_budget--;
     for (int n = 0; n < STACK_PROBES; n++) {
         size_t index = site_tables.next_stack++ % SITE_STACKS;
         struct site_stack *stack = &site_tables.stacks[index];
@@ -130,7 +136,7 @@ void site_follow(void *block, size_t size, void *caller)
         entry->bytes = (float)size > threshold ? (float)size : threshold;
         entry->size = size < UINT32_MAX ? (uint32_t)size : UINT32_MAX;
         entry->origin = (uint16_t)(origin - site_tables.origins);
-        if (SITE_LOAD(origin->wants_stacks))
+        if (deserves_stack(origin, size))
             entry->stack = take_stack(origin, caller);
         atomic_store_explicit(&entry->epoch, SITE_LOAD(site_tables.epoch), memory_order_release);
     }

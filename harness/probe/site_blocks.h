@@ -11,8 +11,7 @@ enum {
     SITE_WAYS = 4,
     SITE_SLOTS = SITE_WAYS << SITE_SET_BITS,
     SITE_ORIGINS = 4096,
-    SITE_STACKS = 1024,
-    SITE_STACKS_PER_ORIGIN = 24,
+    SITE_STACKS = 2048,
     SITE_LARGE_BLOCK = 4096, /* always followed, and one origin whatever its size */
 };
 
@@ -30,8 +29,8 @@ struct site_origin {
     _Atomic uint64_t key; /* 0 while unused */
     void *caller;
     uint16_t call;
-    _Atomic bool wants_stacks;
-    _Atomic int stacks;
+    _Atomic uint16_t stacks, stack_limit;
+    _Atomic uint32_t largest_survivor;
 };
 
 struct site_stack {

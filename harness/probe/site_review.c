@@ -7,11 +7,16 @@
 #include <math.h>
 #include <string.h>
 
-/* A stack takes a few microseconds. */
-#define STACKS_PER_SECOND 5000.0
+/* A stack takes a few microseconds. A leak among very many temporaries of its kind is starved of
+ * them, and gets more until a few of its blocks have one. */
+#define STACKS_PER_SECOND 2000.0
+#define STACKS_PER_SECOND_IF_STARVED 40000.0
 
 enum {
     SAMPLE_SIZE = 2048, /* survivors, beyond which the sample is thinned */
+    ENOUGH_STACKS = 3,
+    STACKS_PER_ORIGIN = 24,
+    STACKS_IF_STARVED = 512,
     FLOOR_SPAN = 4,
     FLOORS = 4,
     RECENT_HEAPS = FLOOR_SPAN * FLOORS,
@@ -23,8 +28,8 @@ struct history {
     float bytes, variance, peak;
     float bytes_earlier, bytes_long_ago; /* at the last two doublings of progress */
     float last_rise, longest_gap;        /* in units of progress */
-    uint32_t first_rise_epoch, greatest_age;
-    uint16_t rises;
+    uint32_t first_rise_epoch, greatest_age, largest;
+    uint16_t rises, stacks;
     bool has_newcomer, has_turnover, is_large, is_vetted, is_unwinder;
 };
 
@@ -32,6 +37,7 @@ static struct review {
     double progress, reviewed_progress, next_doubling, seconds;
     double heaps[RECENT_HEAPS], highest, highs_at[HIGHS];
     uint32_t reviewed_epoch;
+    bool is_starved;
     void *unwinder;
     struct history histories[SITE_ORIGINS];
 } review;
@@ -100,13 +106,29 @@ double site_survivor_bytes(size_t slot)
     return block->bytes;
 }
 
+/* While an origin rises its old stacks make way for new ones, so that warm-up does not speak for a
+ * later leak. */
+static void keep_or_drop_stack(struct history *history, size_t slot)
+{
+    struct site_block *block = &site_tables.blocks[slot];
+    bool is_replaced =
+        history->last_rise == (float)review.reviewed_progress &&
+        SITE_LOAD(site_tables.origins[block->origin].stacks) >= STACKS_PER_ORIGIN / 2 &&
+        (slot + site_tables.epoch) % 8 == 0;
+    if (is_replaced || history->stacks == STACKS_PER_ORIGIN)
+        site_drop_stack(block);
+    else
+        history->stacks++;
+}
+
 /* Returns how many blocks are followed. */
 static size_t tally_survivors(void)
 {
     for (size_t i = 0; i < SITE_ORIGINS; i++) {
         review.histories[i].bytes = review.histories[i].variance = 0;
         review.histories[i].has_newcomer = false;
-        review.histories[i].greatest_age = 0;
+        review.histories[i].greatest_age = review.histories[i].largest = 0;
+        review.histories[i].stacks = 0;
     }
     size_t followed = 0;
     for (size_t slot = 0; slot < SITE_SLOTS; slot++) {
@@ -124,11 +146,9 @@ static size_t tally_survivors(void)
         history->greatest_age = age > history->greatest_age ? age : history->greatest_age;
         history->is_large = block->size >= SITE_LARGE_BLOCK;
         history->has_newcomer |= first_counted_at(block, block->epoch) > review.reviewed_epoch;
-        /* Old stacks make way for new ones, so that warm-up does not speak for a later leak. */
-        if ((slot + site_tables.epoch) % 8 == 0 &&
-            history->last_rise == (float)review.reviewed_progress &&
-            SITE_LOAD(site_tables.origins[block->origin].stacks) >= SITE_STACKS_PER_ORIGIN / 2)
-            site_drop_stack(block);
+        history->largest = block->size > history->largest ? block->size : history->largest;
+        if (SITE_LOAD(block->stack))
+            keep_or_drop_stack(history, slot);
     }
     return followed;
 }
@@ -178,8 +198,11 @@ static void update_history(struct history *history, struct site_origin *origin)
         history->is_unwinder = review.unwinder && library_of(origin->caller) == review.unwinder;
     }
     bool wants_stacks = is_still_rising(history) && !history->is_unwinder;
-    if (SITE_LOAD(origin->wants_stacks) != wants_stacks)
-        origin->wants_stacks = wants_stacks;
+    bool is_starved = wants_stacks && history->rises >= RISES_TO_BLAME && !history->is_large &&
+                      history->stacks < ENOUGH_STACKS;
+    review.is_starved |= is_starved;
+    origin->stack_limit = is_starved ? STACKS_IF_STARVED : wants_stacks ? STACKS_PER_ORIGIN : 0;
+    origin->largest_survivor = history->largest;
 }
 
 static bool is_settled(const struct history *history)
@@ -198,8 +221,10 @@ static void retire_settled_origins(void)
             is_settled(&review.histories[site_tables.blocks[slot].origin]))
             site_forget(slot, site_tables.addresses[slot]);
     for (size_t i = 0; any && i < SITE_ORIGINS; i++)
-        if (is_settled(&review.histories[i]))
+        if (is_settled(&review.histories[i])) {
             review.histories[i] = (struct history){0};
+            site_tables.origins[i].stack_limit = 0;
+        }
 }
 
 static void review_origins(void)
@@ -213,6 +238,7 @@ static void review_origins(void)
         history->bytes_earlier = history->bytes;
     }
     size_t followed = tally_survivors();
+    review.is_starved = false;
     for (size_t i = 0; i < SITE_ORIGINS; i++)
         if (review.histories[i].bytes > 0 || review.histories[i].rises)
             update_history(&review.histories[i], &site_tables.origins[i]);
@@ -241,7 +267,8 @@ void sites_checkpoint(double progress, double heap_bytes)
     bool is_growing = heap_is_growing(epoch, heap_bytes);
     site_tables.least_size = is_growing ? 1 : SITE_LARGE_BLOCK - 1;
     double now = clock_seconds();
-    double budget = fmin(1e6, 64 + STACKS_PER_SECOND * (now - review.seconds));
+    double pace = review.is_starved ? STACKS_PER_SECOND_IF_STARVED : STACKS_PER_SECOND;
+    double budget = fmin(1e6, 64 + pace * (now - review.seconds));
     site_tables.stack_chance =
         (float)(budget / fmax(1, atomic_exchange(&site_tables.stack_demand, 0)));
     site_tables.stack_budget = (int)(2 * budget);
