@@ -125,27 +125,10 @@ static struct judgement judge_under_bursts(const struct curve *curve,
     return judge_rising(&floor, options);
 }
 
-static struct judgement judge_curve(const struct curve *raw, const struct judge_options *options)
+/* Looks past what was given back, where that blurs the verdict on the whole. */
+static struct judgement judge_kept(const struct curve *curve, const struct judge_options *options)
 {
-    struct curve smooth;
-    curve_without_spikes(raw, &smooth);
-    const struct curve *curve = smooth.count < LEAST_POINTS - 1 ? raw : &smooth;
-    struct judgement teeth, raw_teeth;
-    bool has_teeth = judge_sawtooth(curve, options, &teeth);
-    /* Teeth of a few points each look like spikes. */
-    if (curve->count < raw->count && judge_sawtooth(raw, options, &raw_teeth) &&
-        (!has_teeth || raw_teeth.high - raw_teeth.low < teeth.high - teeth.low)) {
-        has_teeth = true;
-        teeth = raw_teeth;
-    }
-    if (has_teeth && teeth.verdict == GROWTH_LEAK)
-        return teeth;
     struct judgement found = judge_rising(curve, options);
-    if (has_teeth) {
-        bool outlasts_teeth = found.end - found.onset > teeth.more / 2 &&
-                              judgement_growth(&found) > teeth.high - teeth.rate;
-        return found.verdict == GROWTH_LEAK && outlasts_teeth ? found : teeth;
-    }
     if (is_sharp_leak(&found, 0.3))
         return found;
 
@@ -161,8 +144,40 @@ static struct judgement judge_curve(const struct curve *raw, const struct judge_
     }
     struct judgement under = judge_under_bursts(curve, options);
     double widest = found.verdict == GROWTH_LEAK ? 0.3 : 1.2;
-    return is_sharp_leak(&under, widest) && under.end - under.onset > 2.5 * BURST_REACH ? under
-                                                                                        : found;
+    bool is_long = under.end - under.onset > 2.5 * BURST_REACH;
+    return is_sharp_leak(&under, widest) && is_long ? under : found;
+}
+
+static double usual_change(const struct curve *curve)
+{
+    double changes[CURVE_MAX_POINTS];
+    for (size_t i = 1; i < curve->count; i++)
+        changes[i - 1] = fabs(curve->y[i] - curve->y[i - 1]);
+    return quantile(changes, curve->count - 1, 0.5);
+}
+
+static struct judgement judge_curve(const struct curve *raw, const struct judge_options *options)
+{
+    struct curve smooth;
+    curve_without_spikes(raw, &smooth);
+    const struct curve *curve = smooth.count < LEAST_POINTS - 1 ? raw : &smooth;
+    struct judgement teeth, raw_teeth;
+    bool has_teeth = judge_sawtooth(curve, options, &teeth);
+    /* Teeth of a few points each look like spikes. */
+    if (curve->count < raw->count && judge_sawtooth(raw, options, &raw_teeth) &&
+        (!has_teeth || raw_teeth.high - raw_teeth.low < teeth.high - teeth.low)) {
+        has_teeth = true;
+        teeth = raw_teeth;
+    }
+    struct judgement found = judge_kept(curve, options);
+    if (!has_teeth)
+        return found;
+    /* Growth must outlast the last tooth, and be more than the points' drift along the teeth. */
+    bool is_beyond_teeth = found.verdict == GROWTH_LEAK &&
+                           found.end - found.onset > fmin(0.8, teeth.more / 2) &&
+                           judgement_growth(&found) > 2 * usual_change(raw);
+    bool is_sharper = found.high - found.low < 0.5 * (teeth.high - teeth.low);
+    return is_beyond_teeth && (teeth.verdict != GROWTH_LEAK || is_sharper) ? found : teeth;
 }
 
 /* A backlog climbs like a leak, until it is worked off. */
@@ -187,6 +202,7 @@ static bool floor_is_level(const struct curve *curve, const struct judgement *fo
 {
     double reach = fmin(0.25, (found->end - found->onset) / 2);
     double before = quantile_between(curve, found->onset - 0.1, fmax(found->onset, 0.1), 0.15);
+    before = fmin(before, quantile_between(curve, found->onset, 2, 0.05));
     size_t returns = 0;
     double latest = 0;
     for (size_t i = curve_index(curve, found->end - reach); i < curve->count; i++)

@@ -102,7 +102,9 @@ bool judge_sawtooth(const struct curve *curve, const struct judge_options *optio
         /* Where in a tooth the points fall can drift evenly, by up to the blur. */
         if (judgement_growth(&trend) < 1.5 * troughs.blur)
             trend.verdict = GROWTH_CLEAN;
-        if (trend.verdict == GROWTH_LEAK || trend.onset > troughs.floor.x[0]) {
+        bool has_changed = trend.onset > troughs.floor.x[0] &&
+                           trend.onset < troughs.floor.x[troughs.floor.count - 3];
+        if (trend.verdict == GROWTH_LEAK || has_changed) {
             double slack = troughs.blur / (trend.end - trend.onset) / 2;
             trend.low -= slack;
             trend.high += slack;

@@ -7,11 +7,12 @@
 
 #define LEAK_CHANCE 2e-4      /* of noise rising so evenly, below which growth is real */
 #define LIVE_LEAK_CHANCE 1e-5 /* the same for one look of many */
-#define SUSPECT_CHANCE 4e-3
-#define CLEAR_BEND 3.5    /* standard errors */
-#define CLEAR_GAIN 9.0    /* in fit, see saturation.h */
-#define LEAST_LENGTH 0.15 /* share of the run for which a leak must have lasted */
-#define LEAST_PLATEAU 0.1 /* share of the run after which a plateau is believed */
+#define SUSPECT_CHANCE 0.012
+#define SUSPECT_AMONG_FEW 0.05 /* a dozen points can hardly do better */
+#define CLEAR_BEND 3.5         /* standard errors */
+#define CLEAR_GAIN 9.0         /* in fit, see saturation.h */
+#define LEAST_LENGTH 0.15      /* share of the run for which a leak must have lasted */
+#define LEAST_PLATEAU 0.1      /* share of the run after which a plateau is believed */
 #define SHORTEST_REGIME 0.04
 
 struct regime {
@@ -129,7 +130,7 @@ static enum growth_verdict judge_regime(const struct curve *curve, const struct 
                                         struct judgement *judgement)
 {
     double length = judgement->end - regime->from;
-    if (chance > SUSPECT_CHANCE) {
+    if (chance > (curve->count > 12 ? SUSPECT_CHANCE : SUSPECT_AMONG_FEW)) {
         /* Too new to have proved itself: a plateau after a climb, or a climb after a plateau. */
         bool just_stopped = regime->slowed && length < LEAST_PLATEAU &&
                             drift_since(curve, regime->onset).chance < SUSPECT_CHANCE;
