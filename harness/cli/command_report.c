@@ -2,17 +2,23 @@
 #include "base/files.h"
 #include "cli/command.h"
 #include "cli/publish.h"
+#include "suite/known.h"
+#include "suite/suite.h"
 
 #include <string.h>
 
 struct settings {
-    const char *out;
+    const char *out, *known, *write_known;
     bool json;
 };
 
 static const struct option_row rows[] = {
     {"out", "DIR", OPTION_TEXT, offsetof(struct settings, out),
      "Write the reports to this new folder, and not beside the journal.", 0},
+    {"known", "FILE", OPTION_TEXT, offsetof(struct settings, known),
+     "For a suite: judge it against these known findings, and not those that it ran with.", 0},
+    {"write-known", "FILE", OPTION_TEXT, offsetof(struct settings, write_known),
+     "Write all findings as a file for 'soak suite --known'.", 0},
     {"json", NULL, OPTION_FLAG, offsetof(struct settings, json), JSON_OPTION_HELP, 0},
     {0},
 };
@@ -28,17 +34,49 @@ static char *run_folder(const char *path)
     return slash ? xstrndup(path, (size_t)(slash - path)) : xstrdup(".");
 }
 
+static json_t *report_of_suite(const char *folder, const struct settings *settings,
+                               struct error *error)
+{
+    struct suite suite;
+    if (!suite_load(&suite, folder, !settings->out, error))
+        return NULL;
+    json_t *known = settings->known ? known_read(settings->known, error) : NULL;
+    if (known)
+        json_object_set_new(suite.state, "known", known);
+    json_t *report = known || !settings->known ? suite_report(&suite) : NULL;
+    suite_free(&suite);
+    return report;
+}
+
+static json_t *report_of_run(const char *folder, const struct settings *settings,
+                             struct error *error)
+{
+    struct record record;
+    if (settings->known) {
+        error_format(error, STATUS_USAGE, "--known is for suites, and %s holds none", folder);
+        return NULL;
+    }
+    if (!record_load(&record, folder, error))
+        return NULL;
+    json_t *report = analysis_report(&record);
+    record_free(&record);
+    return report;
+}
+
 static int report_again(const char *folder, const struct settings *settings)
 {
     struct error error;
-    struct record record;
-    if (!record_load(&record, folder, &error))
+    json_t *report =
+        (suite_is_in(folder) ? report_of_suite : report_of_run)(folder, settings, &error);
+    if (!report)
         return error_print(&error);
     char *out = settings->out ? folder_for_output(settings->out, NULL, &error) : xstrdup(folder);
     int status =
-        out ? publish_report(analysis_report(&record), out, settings->json) : error_print(&error);
+        out ? publish_report(json_incref(report), out, settings->json) : error_print(&error);
+    if (out && settings->write_known && !known_write(settings->write_known, report, &error))
+        status = error_print(&error);
     free(out);
-    record_free(&record);
+    json_decref(report);
     return status;
 }
 

@@ -1,0 +1,91 @@
+#include "cli/suite_progress.h"
+
+#include "base/clock.h"
+#include "base/escape.h"
+#include "base/json.h"
+#include "base/units.h"
+#include "reports/text.h"
+#include "suite/turn.h"
+
+#include <math.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TERMINAL_PERIOD_SECONDS 0.25
+/* CI services end a job that stays silent. */
+#define LOG_PERIOD_SECONDS 60.0
+
+static void clear_line(struct suite_progress *progress)
+{
+    if (progress->line_is_open)
+        fputs("\r\033[K", progress->out);
+    progress->line_is_open = false;
+    progress->line_due =
+        clock_seconds() + (progress->is_terminal ? TERMINAL_PERIOD_SECONDS : LOG_PERIOD_SECONDS);
+}
+
+static void show_running(void *context, const char *name, uint64_t completed)
+{
+    struct suite_progress *progress = context;
+    struct pollfd out = {fileno(progress->out), POLLOUT, 0};
+    /* A terminal held by Ctrl-S must not hold up the supervisor. */
+    if (clock_seconds() < progress->line_due || poll(&out, 1, 0) != 1)
+        return;
+    clear_line(progress);
+    print_safely(progress->out, "%s: %.30s, iteration %s%s",
+                 format_duration(ceil(clock_seconds() - progress->began)).text, name,
+                 format_count((double)completed).text, progress->is_terminal ? "" : "\n");
+    progress->line_is_open = progress->is_terminal;
+    fflush(progress->out);
+}
+
+static void show_result(void *context, const struct suite *suite, const json_t *digest,
+                        uint64_t turn)
+{
+    struct suite_progress *progress = context;
+    const json_t *finding = json_array_get(json_object_get(digest, "findings"), 0);
+    const json_t *iterations = json_object_get(digest, "iterations");
+    char place[48] = "longer";
+    size_t done = json_object_size(suite->digests);
+    if (turn <= 1)
+        snprintf(place, sizeof place, "%zu/%zu", done,
+                 done > progress->total ? done : progress->total);
+    clear_line(progress);
+    print_safely(progress->out, "[%7s] %-28s %-12s %11s iterations", place,
+                 json_get_text(digest, "name"),
+                 finding ? json_get_text(finding, "kind") : json_get_text(digest, "verdict"),
+                 format_count((double)json_get_count(iterations, "completed")).text);
+    print_safely(progress->out, "%s%s\n", finding ? ": " : "", json_get_text(finding, "message"));
+    fflush(progress->out);
+}
+
+struct suite_observer suite_progress_begin(struct suite_progress *progress,
+                                           const struct suite *suite, FILE *out)
+{
+    const char *terminal = getenv("TERM");
+    *progress = (struct suite_progress){
+        .out = out,
+        .is_terminal = isatty(fileno(out)) && !(terminal && strcmp(terminal, "dumb") == 0),
+        .began = clock_seconds() - json_get_number(suite->state, "seconds"),
+    };
+    size_t index;
+    const json_t *each;
+    json_array_foreach (json_object_get(suite->state, "devices"), index, each)
+        print_safely(out, "Device: %s (%s, %s, driver %s)\n", json_get_text(each, "name"),
+                     json_get_text(each, "type"), json_get_text(suite->state, "backend"),
+                     json_get_text(each, "driver_version"));
+    json_array_foreach (suite_members(suite), index, each)
+        progress->total += member_can_run(each);
+    print_safely(out, "Suite: %zu workload%s, into %s\n", progress->total,
+                 plural((double)progress->total), suite->folder);
+    fflush(out);
+    clear_line(progress);
+    return (struct suite_observer){show_running, show_result, progress};
+}
+
+void suite_progress_end(struct suite_progress *progress)
+{
+    clear_line(progress);
+    fflush(progress->out);
+}

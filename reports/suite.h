@@ -1,0 +1,19 @@
+/* The parts of a suite's report, some of which comparisons and fleets use too. */
+#pragma once
+
+#include "reports/kind.h"
+
+/* A sentence for each device of a qualification, in a new array. */
+json_t *suite_load_sentences(const json_t *report);
+
+void suite_write_page(struct page *page, const json_t *report);
+
+/* A cell of page_table. `verdict` and `link` may be NULL. */
+json_t *table_cell_of(const char *text, const char *verdict, const char *link);
+
+/* The first few names of those `entries` that have this verdict: "a, b and 3 more". */
+void write_names_with(FILE *out, const json_t *entries, const char *verdict);
+
+/* Adds a case that fails for those of the report's `findings` whose `key` is `name`. */
+void junit_findings_case(struct junit *junit, struct junit_case test, const json_t *report,
+                         const char *key);
