@@ -1,0 +1,29 @@
+"""Selects the mock CUDA driver, whose settings tests/faults/mock_cuda/mock.h lists."""
+from harness import FAULTS
+
+LIBRARY = FAULTS / "mock_cuda"
+
+
+def environment(folder, old=False, **settings):
+    """Variables for a machine that all runs given the same folder share.
+
+    gpu_count=2 sets MOCK_GPU_COUNT, and fault="..." MOCK_CUDA_FAULT. Names in capitals stay as
+    they are. `old` is a driver for CUDA 10.2.
+    """
+    libraries = [LIBRARY / "old" if old else LIBRARY, FAULTS / "mock_nvml"]
+    variables = {"LD_LIBRARY_PATH": ":".join(map(str, libraries)),
+                 "MOCK_GPU_STATE": str(folder / "gpu-state"),
+                 "CUDA_CACHE_PATH": str(folder / "jit-cache")}
+    for name, value in settings.items():
+        prefix = "" if name.isupper() else "MOCK_" if name.startswith("gpu_") else "MOCK_CUDA_"
+        variables[prefix + name.upper()] = str(value)
+    return variables
+
+
+def calls(trace):
+    """The (call, size) pairs of a trace from the first context on, so without the listing's.
+
+    The last is ("left", how many objects were never released).
+    """
+    pairs = [(call, int(size)) for call, size in map(str.split, trace.read_text().splitlines())]
+    return pairs[pairs.index(("cuDevicePrimaryCtxRetain", 0)):]
