@@ -2,6 +2,7 @@
  * operations are in ops_*.c. */
 #include "backends/cuda/op.h"
 #include "backends/cuda/prologue.h"
+#include "backends/diagnosis.h"
 
 #include "base/alloc.h"
 
@@ -210,6 +211,7 @@ const struct backend cuda_backend = {
     .unpin = unpin,
     .replay = &cuda_replay,
     .dialect = &dialect,
+    .diagnosis = &cuda_diagnosis,
     .families = no_families,
     .fallback = &cuda_dispatch,
 };
