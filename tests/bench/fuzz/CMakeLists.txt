@@ -1,0 +1,12 @@
+# Without SOAK_FUZZ these are only compiled, so that they keep up with the code that they test.
+option(SOAK_FUZZ "Link the fuzz targets with libFuzzer (see tests/bench/fuzz/run)" OFF)
+foreach(parser workload journal log)
+    if(SOAK_FUZZ)
+        add_executable(fuzz_${parser} fuzz_${parser}.c)
+        target_link_options(fuzz_${parser} PRIVATE -fsanitize=fuzzer)
+    else()
+        add_library(fuzz_${parser} OBJECT fuzz_${parser}.c)
+    endif()
+    target_link_libraries(fuzz_${parser} PRIVATE soak_cli)
+    soak_sanitize(fuzz_${parser})
+endforeach()
