@@ -96,6 +96,7 @@ const struct backend opencl_backend = {
     .drain = drain,
     .pin = pin,
     .unpin = unpin,
+    .diagnosis = &opencl_diagnosis,
     .dialect = &opencl_dialect,
     .families = families,
 };

@@ -164,7 +164,8 @@ static bool resolve_range(struct checker *checker, struct step *step)
 /* A kernel's arguments are part of its state, so two threads must not set them. */
 static bool check_kernel_sharing(struct checker *checker, const struct step *step)
 {
-    if (!step_given(step, KEY_ARGS) || step->statement->section != SECTION_LOOP)
+    if (!checker->lifetimes || !step_given(step, KEY_ARGS) ||
+        step->statement->section != SECTION_LOOP)
         return true;
     size_t *loop = &checker->lifetimes[step->operand[KEY_TARGET]->object].launching_loop;
     if (*loop && *loop != step->statement->loop + 1) {
