@@ -1,0 +1,181 @@
+"""The NVML monitor, on the mock libcuda and the mock NVML."""
+import subprocess
+import threading
+
+import pytest
+
+import mock_cuda
+from harness import FAULTS, wait_until
+
+MIB = 2**20
+LAUNCH = "cuLaunchKernel"
+LEAK = f"{LAUNCH}:1:leak_device:512"
+
+
+class Tenant(subprocess.Popen):
+    """Another user of the mock GPU."""
+
+    def __init__(self, folder):
+        super().__init__([FAULTS / "mock_nvml" / "mock_tenant"], env=mock_cuda.environment(folder),
+                         stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+    def do(self, action, number):
+        print(action, number, file=self.stdin, flush=True)
+        assert self.stdout.readline() == "done\n"
+
+
+@pytest.fixture
+def tenant(tmp_path):
+    with Tenant(tmp_path) as process:
+        yield process
+
+
+@pytest.fixture
+def start(soak, tmp_path):
+    def start_run(*arguments, **settings):
+        arguments = arguments or ("--iters", 100000)
+        return soak.start("--backend", "cuda", *arguments,
+                          env=mock_cuda.environment(tmp_path, **settings))
+    return start_run
+
+
+def readings(report, metric):
+    return [reading for reading in report["readings"] if reading["metric"] == metric]
+
+
+def values(report, metric):
+    [reading] = readings(report, metric)
+    return set(reading["points"]["y"])
+
+
+def reasons(report):
+    return " ".join(monitor.get("reason", "") for monitor in report["monitors"])
+
+
+def await_loop(run):
+    journal = run.folder / "journal.jsonl"
+    wait_until(lambda: journal.exists() and '"memory_used"' in journal.read_text(), "the loop")
+
+
+def beside_growth(run, tenant):
+    """Finishes the run while the tenant takes ever more memory."""
+    done = threading.Event()
+
+    def grow():
+        size = 0
+        while not done.wait(0.005):
+            tenant.do("hold", size := size + 2 * MIB)
+    thread = threading.Thread(target=grow)
+    thread.start()
+    try:
+        return run.finish()
+    finally:
+        done.set()
+        thread.join()
+
+
+@pytest.mark.sanitize
+def test_a_clean_run_has_the_readings_of_its_own_device(start):
+    run = start("--duration", "1s", gpu_count=3, CUDA_VISIBLE_DEVICES="2", MOCK_NVML_THROTTLE=0x25)
+    report = run.finish().report
+    assert report["findings"] == []
+    [memory] = readings(report, "device_memory")
+    assert (memory["process"], memory["role"], memory["step"]) == ("worker", "judged", 2 * MIB)
+    assert values(report, "temperature") == {42}
+    assert values(report, "power") == {75.5}
+    assert values(report, "clock") == {1980e6}
+    assert values(report, "other_processes") == {0}
+    assert values(report, "throttled") == {1}
+    assert readings(report, "throttled")[0]["reasons"] == ["power cap", "temperature"]
+    assert report["device_memory_unreturned"] == {"0": 0}
+
+
+@pytest.mark.parametrize("settings", [{}, {"gpu_mig": 1}, {"MOCK_NVML_PID_OFFSET": 10**7}])
+def test_a_leak_on_the_device_is_found_beside_a_neighbour(start, tenant, settings):
+    tenant.do("hold", 100 * MIB)
+    leak = start(fault=LEAK, **settings).finish().finding
+    assert (leak["process"], leak["metric"]) == ("worker", "device_memory")
+    assert leak["per_iteration"] == pytest.approx(512, rel=0.05)
+    assert leak["limit"]["value"] == (16 * 1024 - 100) * MIB
+
+
+def test_workers_are_told_apart_under_the_hosts_pids(start):
+    result = start("--iters", 100000, "--procs", 2, MOCK_NVML_PID_OFFSET=10**7).finish()
+    assert {each["worker"] for each in readings(result.assert_passed(), "device_memory")} == {0, 1}
+
+
+@pytest.mark.parametrize("where", ["here", "in a container", "hidden"])
+def test_a_growing_neighbour_is_no_finding(start, tenant, where):
+    settings = {"here": {}, "in a container": {"MOCK_NVML_PID_OFFSET": 10**7},
+                "hidden": {"MOCK_NVML_HIDE_PID": tenant.pid}}[where]
+    tenant.do("hold", 2 * MIB)
+    report = beside_growth(start("--duration", "1s", **settings), tenant).assert_passed()
+    assert len(values(report, "device_memory")) == 1
+    assert len(values(report, "memory_used")) > 10
+
+
+def test_memory_that_cannot_be_told_apart_is_not_judged(start):
+    report = start(fault=LEAK, MOCK_NVML_HIDE_PID=1).finish().report
+    assert (report["findings"], readings(report, "device_memory")) == ([], [])
+    assert "not judged" in reasons(report)
+
+
+def test_memory_that_does_not_come_back_is_a_leak(start):
+    leak = start(fault=f"cuDevicePrimaryCtxRelease:1:orphan:{64 * MIB}").finish().finding
+    assert (leak["process"], leak["metric"]) == ("device", "device_memory")
+    assert leak["unreturned_bytes"] == 64 * MIB
+
+
+def test_a_stuck_nvml_does_not_stop_the_run(start):
+    report = start("--duration", "3s", MOCK_NVML_STICK_AFTER=20).finish().report
+    assert (report["end"]["reason"], report["findings"]) == ("done", [])
+    assert len(readings(report, "heap")[0]["points"]["x"]) > 30
+    assert "did not answer" in reasons(report)
+
+
+def test_without_nvml_the_run_says_so(start):
+    assert "Driver Not Loaded" in reasons(start(MOCK_NVML_NO_DRIVER=1).finish().assert_passed())
+
+
+@pytest.mark.sanitize
+def test_our_xid_joins_the_death(start):
+    death = start(bad_kernel="count:500").finish().finding
+    assert (death["kind"], death["xid"]) == ("api_error", 31)
+
+
+def test_a_neighbours_xid_is_a_note(start, tenant):
+    run = start("--duration", "1s")
+    await_loop(run)
+    tenant.do("xid", 31)
+    assert any("Xid 31" in note for note in run.finish().assert_passed()["notes"])
+
+
+def test_one_fault_of_the_hardware_is_one_finding(start, tenant):
+    run = start("--duration", "1s", MOCK_NVML_ECC_AFTER=2)
+    await_loop(run)
+    for xid in 48, 63, 95, 45:
+        tenant.do("xid", xid)
+    fault = run.finish().finding
+    assert (fault["kind"], fault["xid"]) == ("device_fault", 48)
+
+
+def test_a_new_uncorrectable_error_is_a_finding(start):
+    fault = start(MOCK_NVML_ECC_AFTER=1).finish().finding
+    assert fault["kind"] == "device_fault" and "ECC" in fault["error"]
+
+
+def test_a_busy_device_is_explained(start, tenant):
+    tenant.do("hold", 100 * MIB)
+    result = start(gpu_mode="exclusive").finish()
+    assert result.status == 3
+    assert "EXCLUSIVE_PROCESS" in result.report["end"]["detail"]
+    assert f"pid {tenant.pid}" in result.report["end"]["detail"]
+
+
+def test_a_failed_allocation_is_explained(start, tenant, tmp_path):
+    tenant.do("hold", 900 * MIB)
+    workload = tmp_path / "large.soak"
+    workload.write_text("soak 1\nloop:\n  buffer large size=200M\n  release large\n")
+    death = start("--workload", workload, gpu_memory=1024 * MIB).finish().finding
+    assert any(f"{tenant.pid}" in sentence and "900 MiB" in sentence
+               for sentence in death["explanation"])
