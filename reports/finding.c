@@ -5,7 +5,9 @@
 #include "base/json.h"
 #include "reports/text.h"
 
+#include <ctype.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Whether a reading belongs to another process of the same name. */
@@ -276,7 +278,16 @@ json_t *finding_message(const json_t *finding, const json_t *report)
     write_subject(out, finding, report);
     fputc(' ', out);
     write_predicate(out, finding);
-    return text_close_json(&text);
+    char *sentence = text_close(&text);
+
+    /* The name of a process keeps its case. */
+    const char *process = json_get_text(finding, "process");
+    if (key_is_among(process, (const char *const[]){"", "worker", "device", "system", "log",
+                                                    "program", NULL}))
+        sentence[0] = (char)toupper((unsigned char)sentence[0]);
+    json_t *message = json_text(sentence);
+    free(sentence);
+    return message;
 }
 
 struct formatted finding_title(const json_t *finding)

@@ -11,7 +11,7 @@
 static struct formatted format_bound(double bound)
 {
     struct formatted digits = format_count(bound);
-    if (fabs(bound) < 1000)
+    if (fabs(bound) < 999.95)
         snprintf(digits.text, sizeof digits.text, "%.4g", bound);
     return digits;
 }
@@ -31,7 +31,10 @@ static void tell_interval(FILE *out, const json_t *finding)
     fputs(". With 95% confidence the rate is ", out);
     struct formatted low = format_bound(json_number_value(json_array_get(interval, 0)));
     struct formatted high = format_bound(json_number_value(json_array_get(interval, 1)));
-    if (strcmp(low.text, high.text) != 0)
+    bool is_narrow = strcmp(low.text, high.text) == 0;
+    if (is_narrow)
+        fputs("within 0.1% of ", out);
+    else
         fprintf(out, "%s to ", low.text);
     fputs(high.text, out);
     fprintf(out, "%s per %s.", json_text_is(finding, "unit", "bytes") ? " bytes" : "",
@@ -87,7 +90,8 @@ static void tell_site(FILE *out, const json_t *finding)
     const char *call = json_get_text(site, "call");
     if (!*call)
         return;
-    fprintf(out, "The largest share was allocated %s %s", strchr(call, ' ') ? "by" : "during", call);
+    fprintf(out, "The largest share was allocated %s %s", strchr(call, ' ') ? "by" : "during",
+            call);
     const json_t *frame = json_array_get(json_object_get(site, "stack"), 0);
     if (frame) {
         fputs(", in ", out);
@@ -189,8 +193,8 @@ static void tell_worker_outcome(FILE *out, const json_t *finding)
 json_t *finding_sentences(const json_t *finding)
 {
     static void (*const tellers[])(FILE *, const json_t *) = {
-        tell_provisional, tell_interval, tell_slowing, tell_growth, tell_forecast, tell_owner,
-        tell_site,        tell_mismatch, tell_stall,    tell_operation,
+        tell_provisional, tell_interval, tell_slowing,  tell_growth,         tell_forecast,
+        tell_owner,       tell_site,     tell_mismatch, tell_stall,          tell_operation,
         tell_cause,       tell_sticky,   tell_xid,      tell_worker_outcome,
     };
     json_t *sentences = json_array();
@@ -215,7 +219,8 @@ json_t *finding_evidence(const json_t *finding)
     static const char *const told[] = {
         "actual",
         "advice",
-        "also_in", "also_in_workers",
+        "also_in",
+        "also_in_workers",
         "call",
         "caused_by",
         "device",
@@ -223,13 +228,14 @@ json_t *finding_evidence(const json_t *finding)
         "exit_status",
         "expected",
         "explanation",
-"growth",
+        "growth",
         "host",
         "interval",
         "iteration",
         "iteration_range",
         "kind",
-        "factor", "from_seconds",
+        "factor",
+        "from_seconds",
         "to_seconds",
         "limit",
         "line",
@@ -253,7 +259,8 @@ json_t *finding_evidence(const json_t *finding)
         "sticky",
         "unit",
         "worker",
-        "worker_outcome", "unreturned_bytes",
+        "worker_outcome",
+        "unreturned_bytes",
         "wrong_words",
         "xid",
         NULL,

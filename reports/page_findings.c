@@ -1,10 +1,12 @@
 #include "reports/page.h"
 
+#include "base/alloc.h"
 #include "base/json.h"
 #include "reports/finding.h"
 #include "reports/readings.h"
 #include "reports/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_CARDS = 40, MAX_OPEN_CALLS = 8 };
@@ -23,6 +25,36 @@ static void page_last_calls(struct page *page, const json_t *calls)
         page_value(page, "last_calls", calls);
         page_close(page);
     }
+}
+
+/* What stands between backticks is code. */
+static void write_sentence_with_code(struct page *page, const char *sentence)
+{
+    char *copy = xstrdup(sentence);
+    char *rest = copy;
+    for (char *open, *close;
+         (open = strchr(rest, '`')) && (close = strchr(open + 1, '`')) && !page_is_full(page);
+         rest = close + 1) {
+        *open = *close = '\0';
+        page_text(page, rest);
+        fputs("<code class=\"code\">", page_markup(page));
+        page_text(page, open + 1);
+        fputs("</code>", page_markup(page));
+    }
+    page_text(page, rest);
+    free(copy);
+}
+
+static void page_sentences(struct page *page, const json_t *sentences)
+{
+    if (!json_array_size(sentences) || page_is_full(page))
+        return;
+    fputs("<ul>", page_markup(page));
+    for (size_t i = 0; i < json_array_size(sentences) && !page_is_full(page); i++) {
+        fputs("<li>", page_markup(page));
+        write_sentence_with_code(page, text_of(json_array_get(sentences, i)));
+    }
+    fputs("</ul>\n", page_markup(page));
 }
 
 static void page_evidence(struct page *page, const json_t *finding)
@@ -59,7 +91,7 @@ static void page_finding(struct page *page, const json_t *finding, const json_t 
     json_decref(usual);
 
     json_t *sentences = finding_sentences(finding);
-    page_value(page, "sentences", sentences);
+    page_sentences(page, sentences);
     json_decref(sentences);
     const json_t *reading =
         json_array_get(json_object_get(report, "readings"), json_get_count(finding, "reading"));

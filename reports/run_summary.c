@@ -51,9 +51,12 @@ static void write_failure(FILE *out, const json_t *report)
     for (size_t i = 0; i < count; i++) {
         fputs(i ? "; " : "", out);
         json_t *usual = finding_message(chosen[i], report);
-        if (i && json_text_is(chosen[i], "message", text_of(usual)) &&
-            same_subject(chosen[i - 1], chosen[i], report)) {
-            fputs("it ", out);
+        if (i && json_text_is(chosen[i], "message", text_of(usual))) {
+            if (same_subject(chosen[i - 1], chosen[i], report))
+                fputs("it", out);
+            else
+                write_subject(out, chosen[i], report);
+            fputc(' ', out);
             write_predicate(out, chosen[i]);
         } else {
             const char *message = json_get_text(chosen[i], "message");
@@ -159,7 +162,8 @@ static void write_extent(FILE *out, const json_t *report)
 static void write_pass(FILE *out, const json_t *report)
 {
     fputs(json_object_get(report, "log") ? "No leak was found in "
-                                         : "No leak or fault was found in ", out);
+                                         : "No leak or fault was found in ",
+          out);
     write_extent(out, report);
     fputc('.', out);
     write_blind_spots(out, report);

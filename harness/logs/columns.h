@@ -25,13 +25,13 @@ struct column {
     const char *unit;     /* of docs/journal.md, where it is not bytes; may be NULL */
     const char *measures; /* the like of it among soak's own metrics; may be NULL */
     bool is_count;
-    bool is_date;   /* by its name */
-    bool is_weak;   /* "name", "index" and the like, which may tell rows apart */
-    char decimal;   /* '\0' while no cell has shown it */
+    bool is_date; /* by its name */
+    bool is_weak; /* "name", "index" and the like, which may tell rows apart */
+    char decimal; /* '\0' while no cell has shown it */
 };
 
 /* Fills all but `name`. */
-void column_classify(struct column *column, const char *name);
+void column_classify(struct column *column, const char *text);
 
 static inline char column_decimal(const struct column *column)
 {

@@ -71,7 +71,7 @@ def test_an_unfinished_run_says_why_and_is_not_green(publish, reason, verdict, w
 
 
 @pytest.mark.parametrize("kind, members, words", [
-    ("crash", {"signal": "SIGSEGV"}, "the worker crashed with SIGSEGV at iteration 1,234 during f"),
+    ("crash", {"signal": "SIGSEGV"}, "The worker crashed with SIGSEGV at iteration 1,234 during f"),
     ("crash", {"exit_status": 3, "phase": "setup"}, "exited with status 3 in set-up during f"),
     ("hang", {"stalled_seconds": 60}, "no progress for 1 min 00 s"),
     ("hang", {"iteration_range": [1217, 1280]}, "with iterations 1,217 to 1,280 in flight"),
@@ -80,7 +80,7 @@ def test_an_unfinished_run_says_why_and_is_not_green(publish, reason, verdict, w
      "caused by g, that is `launch k` on line 9 of the workload, at iteration 3."),
     ("wrong_result", {"offset": 8, "expected": 255, "actual": 254},
      "offset 8 it read 0x000000fe and expected 0x000000ff"),
-    ("device_fault", {"process": "device", "xid": 79}, "the device reported Xid 79 at iteration"),
+    ("device_fault", {"process": "device", "xid": 79}, "The device reported Xid 79 at iteration"),
     ("novelty", {"advice": [{"text": "Try this.", "command": "true"}]}, "Next: Try this."),
 ])
 def test_each_kind_of_finding_has_its_words(publish, kind, members, words):
@@ -95,7 +95,7 @@ def test_each_kind_of_finding_has_its_words(publish, kind, members, words):
 ])
 def test_a_leak_names_what_leaks(publish, metric, unit, rate, words):
     journal = Journal(100_000).series(metric, lambda at: MIB + int(at * rate), unit=unit)
-    assert f"the worker leaks {words}" in publish(journal).finding["message"]
+    assert f"The worker leaks {words}" in publish(journal).finding["message"]
 
 
 @pytest.mark.sanitize
