@@ -140,6 +140,7 @@ const struct command run_command = {
             {workload_rows, 0},
             {run_length_rows, offsetof(struct settings, options)},
             {run_shape_rows, offsetof(struct settings, options)},
+            {run_death_rows, offsetof(struct settings, options)},
             {monitor_settings_rows, offsetof(struct settings, options.monitors)},
             {output_rows, 0},
             {0},

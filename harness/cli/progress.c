@@ -81,6 +81,27 @@ static void print_news(struct progress *progress, const json_t *facts)
     }
 }
 
+static void print_deaths(struct progress *progress, const struct run_view *view)
+{
+    const json_t *findings = view->record->findings;
+    bool goes_on = progress->request->options.restarts || progress->request->options.procs > 1;
+    for (; goes_on && progress->findings_shown < json_array_size(findings); progress->findings_shown++) {
+        const json_t *finding = json_array_get(findings, progress->findings_shown);
+        if (!json_object_get(finding, "worker_iteration"))
+            continue;
+        clear_line(progress);
+        print_safely(progress->out, "Worker %.0f died at iteration %s: %s in %s.\n",
+                     json_get_number(finding, "worker"),
+                     format_count(json_get_number(finding, "iteration")).text,
+                     json_get_text(finding, "kind"), json_get_text(finding, "call"));
+    }
+    if (view->activity && view->activity != progress->activity) {
+        clear_line(progress);
+        print_safely(progress->out, "%s\n", view->activity);
+    }
+    progress->activity = view->activity;
+}
+
 static void announce_leaks(struct progress *progress, const struct run_view *view)
 {
     json_t *findings = analysis_findings(view->record);
@@ -158,8 +179,10 @@ void progress_observe(void *context, struct run_view *view)
 {
     struct progress *progress = context;
     bool may_print = can_print(progress);
-    if (may_print)
+    if (may_print && !view->activity)
         print_news(progress, view->record->facts);
+    if (may_print)
+        print_deaths(progress, view);
     if (view->looping && view->seconds >= progress->look_due)
         look_at_readings(progress, view, may_print);
     if (may_print && view->looping && view->seconds >= progress->line_due)

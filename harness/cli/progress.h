@@ -8,7 +8,8 @@ struct progress {
     const struct run_request *request;
     uint64_t growth_budget; /* 0 if none */
     bool is_terminal, line_is_open;
-    size_t notes_shown, monitors_shown;
+    size_t notes_shown, monitors_shown, findings_shown;
+    const char *activity;
     double line_due, look_due; /* in the loop's seconds */
     char trend[160];
     json_t *announced; /* the provisional findings that have been printed */

@@ -43,6 +43,22 @@ const struct option_row run_shape_rows[] = {
     {0},
 };
 
+const struct option_row run_death_rows[] = {
+    {"restart", "N", OPTION_NUMBER, RUN_FIELD(restarts),
+     "After a death, go on in a new worker, at most N times.", RUN_MAX_RESTARTS},
+    {"churn", "N", OPTION_COUNT, RUN_FIELD(churn),
+     "Start a new worker every N iterations, to find what outlives processes and slow starts.", 0},
+    {"churn-kill", NULL, OPTION_FLAG, RUN_FIELD(churn_kills),
+     "With --churn, end each worker by SIGKILL and not by its teardown.", 0},
+    {"replay-limit", "T", OPTION_DURATION, RUN_FIELD(replay_limit),
+     "The time for replays that look for the cause of a death. Default: 60s.", 0},
+    {"no-diagnosis", NULL, OPTION_FLAG, RUN_FIELD(no_diagnosis),
+     "After a fault, make no further call: no replay, no probe, no second read.", 0},
+    {"core-limit", "SIZE", OPTION_SIZE, RUN_FIELD(core_limit),
+     "A larger worker dumps no core, whatever ulimit -c allows. Default: 1G.", 0},
+    {0},
+};
+
 #define MONITOR_FIELD(field) offsetof(struct monitor_settings, field)
 const struct option_row monitor_settings_rows[] = {
     {"driver-process", "NAME|PID", OPTION_LIST, MONITOR_FIELD(driver_processes),

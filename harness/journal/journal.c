@@ -7,6 +7,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +27,9 @@ struct journal {
     int fd;
     int failure; /* the errno of the first write that failed */
     char *path;
+    pthread_t syncer;
+    bool is_syncing, sync_is_wanted, continues_workers;
+    int sync_failure;
     struct record record;
     struct extremes *held; /* one for each series */
     size_t held_count;
@@ -34,12 +39,50 @@ struct journal {
     struct point line_moment;
 };
 
+static bool is_writing(const struct journal *journal)
+{
+    return journal->fd >= 0 && !journal->failure;
+}
+
+static void *sync_file(void *opaque)
+{
+    struct journal *journal = opaque;
+    journal->sync_failure = fdatasync(journal->fd) != 0 && errno != EINVAL ? errno : 0;
+    return NULL;
+}
+
+/* False if a sync is still going on. */
+static bool finish_sync(struct journal *journal, bool waits)
+{
+    if (journal->is_syncing && (waits ? pthread_join : pthread_tryjoin_np)(journal->syncer, NULL) != 0)
+        return false;
+    journal->is_syncing = false;
+    journal->failure = journal->failure ? journal->failure : journal->sync_failure;
+    return true;
+}
+
+/* In a thread, because a busy disk can take minutes, in which nobody would watch the workers. */
+static void start_sync_if_wanted(struct journal *journal)
+{
+    if (!journal->sync_is_wanted || !finish_sync(journal, false) || !is_writing(journal))
+        return;
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    journal->is_syncing = pthread_create(&journal->syncer, NULL, sync_file, journal) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    journal->sync_is_wanted = false;
+    if (!journal->is_syncing)
+        sync_file(journal);
+}
+
 static void close_sample_line(struct journal *journal)
 {
     if (!journal->line_length)
         return;
     memcpy(journal->line + journal->line_length - 1, "]}\n", 3);
-    if (!journal->failure && !fd_write_all(journal->fd, journal->line, journal->line_length + 2))
+    if (is_writing(journal) && !fd_write_all(journal->fd, journal->line, journal->line_length + 2))
         journal->failure = errno;
     journal->line_length = 0;
 }
@@ -96,16 +139,16 @@ static void append(struct journal *journal, json_t *entry)
 {
     close_sample_line(journal);
     record_apply(&journal->record, entry);
-    if (entry && !journal->failure && !json_write_line(journal->fd, entry))
+    if (entry && is_writing(journal) && !json_write_line(journal->fd, entry))
         journal->failure = errno;
     json_decref(entry);
 }
 
 struct journal *journal_create(const char *folder, struct error *error)
 {
-    char *path = xasprintf("%s/" JOURNAL_FILE, folder);
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666);
-    if (fd < 0) {
+    char *path = folder ? xasprintf("%s/" JOURNAL_FILE, folder) : NULL;
+    int fd = path ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666) : -1;
+    if (path && fd < 0) {
         error_format(error, errno == EEXIST ? STATUS_USAGE : STATUS_ERROR, "cannot create %s: %s",
                      path, strerror(errno));
         error_format_remedy(error, "Give --out a new or empty folder that you can write to.");
@@ -113,7 +156,8 @@ struct journal *journal_create(const char *folder, struct error *error)
         return NULL;
     }
     /* The lock is how a reader tells a run that is going on from one that was killed. */
-    flock(fd, LOCK_EX);
+    if (path)
+        flock(fd, LOCK_EX);
     struct journal *journal = xcalloc(1, sizeof *journal);
     journal->fd = fd;
     journal->path = path;
@@ -125,7 +169,9 @@ struct journal *journal_create(const char *folder, struct error *error)
 void journal_close(struct journal *journal)
 {
     close_sample_line(journal);
-    close(journal->fd);
+    finish_sync(journal, true);
+    if (journal->fd >= 0)
+        close(journal->fd);
     record_free(&journal->record);
     free(journal->held);
     free(journal->path);
@@ -200,8 +246,29 @@ void journal_amend_finding(struct journal *journal, size_t id, json_t *members)
            json_pack("{ss sI so}", "type", "finding", "id", (json_int_t)id, "value", members));
 }
 
+void journal_continue_worker_series(struct journal *journal)
+{
+    journal->continues_workers = true;
+}
+
+static bool share(const json_t *a, const json_t *b, const char *key)
+{
+    return json_equal(json_object_get(a, key), json_object_get(b, key));
+}
+
 size_t journal_series(struct journal *journal, json_t *about)
 {
+    if (journal->continues_workers && json_text_is(about, "process", "worker")) {
+        for (size_t id = 0; id < journal->record.series_count; id++) {
+            const json_t *known = journal->record.series[id].about;
+            if (share(about, known, "worker") && share(about, known, "metric")) {
+                json_decref(about);
+                return id;
+            }
+        }
+        json_set_text(about, "role", "context");
+        json_object_del(about, "pid");
+    }
     ARRAY_APPEND(journal->held, journal->held_count)->any = false;
     journal_amend_series(journal, journal->held_count - 1, about);
     return journal->held_count - 1;
@@ -216,6 +283,9 @@ void journal_amend_series(struct journal *journal, size_t id, json_t *members)
 void journal_limit(struct journal *journal, size_t series, const char *name, double value)
 {
     double known = json_get_number(journal->record.series[series].limits, name);
+    if (journal->continues_workers && !isnan(known) &&
+        json_text_is(journal->record.series[series].about, "process", "worker"))
+        return;
     if (!isfinite(value) || fabs(value - known) <= 0.02 * value)
         return;
     append(journal, json_pack("{ss sI ss so}", "type", "limit", "series", (json_int_t)series,
@@ -248,13 +318,14 @@ void journal_flush(struct journal *journal)
     if (journal->latest_seconds - journal->held_since >= journal->latest_seconds / stretches)
         write_held_samples(journal, false);
     close_sample_line(journal);
+    start_sync_if_wanted(journal);
 }
 
 void journal_sync(struct journal *journal)
 {
     close_sample_line(journal);
-    if (!journal->failure && fdatasync(journal->fd) != 0 && errno != EINVAL)
-        journal->failure = errno;
+    journal->sync_is_wanted = true;
+    start_sync_if_wanted(journal);
 }
 
 void journal_end(struct journal *journal, const char *reason, const char *detail)
@@ -262,5 +333,8 @@ void journal_end(struct journal *journal, const char *reason, const char *detail
     write_held_samples(journal, true);
     journal_fact(journal, "end",
                  json_pack("{ss so}", "reason", reason, "detail", json_text(detail)));
-    journal_sync(journal);
+    finish_sync(journal, true);
+    if (is_writing(journal))
+        sync_file(journal);
+    finish_sync(journal, true);
 }

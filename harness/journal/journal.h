@@ -4,9 +4,11 @@
 
 #include "journal/record.h"
 
+#define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
+
 struct journal;
 
-/* Fails if the folder has a journal already. */
+/* Fails if the folder has a journal already. With a folder of NULL, nothing is written. */
 struct journal *journal_create(const char *folder, struct error *error);
 void journal_close(struct journal *journal);
 
@@ -34,6 +36,10 @@ void journal_amend_finding(struct journal *journal, size_t id, json_t *members);
 size_t journal_series(struct journal *journal, json_t *about);
 void journal_amend_series(struct journal *journal, size_t id, json_t *members);
 
+/* From now on, a worker's series that is declared again goes on where it was. Such series are only
+ * context, since they span processes. */
+void journal_continue_worker_series(struct journal *journal);
+
 /* The value of a series at which it reaches a limit. Small changes are not written again. */
 void journal_limit(struct journal *journal, size_t series, const char *name, double value);
 
@@ -44,8 +50,8 @@ void journal_sample(struct journal *journal, size_t series, struct point point);
  * are written, so that the file grows with the logarithm of time. */
 void journal_flush(struct journal *journal);
 
-/* Asks the disk to keep what has been written. */
+/* Asks the disk to keep what has been written, without waiting for it. */
 void journal_sync(struct journal *journal);
 
-/* Writes the samples held back, then the reason for which the run ended. */
+/* Writes the samples held back, then the reason for which the run ended. Waits for the disk. */
 void journal_end(struct journal *journal, const char *reason, const char *detail);

@@ -1,13 +1,16 @@
 /* Reads a journal back, in whatever state its run left it. */
-#include "journal/record.h"
+#include "journal/journal.h"
 
 #include "base/alloc.h"
+#include "base/files.h"
 #include "base/json.h"
+#include "base/units.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/utsname.h>
 
 /* The longest entry holds a workload with its kernel files. */
 enum { MAX_ENTRY_BYTES = 64 << 20 };
@@ -87,12 +90,35 @@ static bool read_entries(struct reader *reader, struct record *record, bool runn
     return true;
 }
 
-static void explain_missing_end(struct record *record, bool running)
+static json_t *end_of(const char *reason, json_t *detail)
 {
-    json_object_set_new(record->facts, "end",
-                        json_pack("{ss ss}", "reason", running ? "running" : "killed", "detail",
-                                  running ? "The run is still going on."
-                                          : "soak was killed before it could end the run."));
+    return json_pack("{ss so}", "reason", reason, "detail", detail);
+}
+
+static json_t *explain_missing_end(const json_t *facts, bool running)
+{
+    if (running)
+        return end_of("running", json_text("The run is still going on."));
+    const json_t *environment = json_object_get(facts, "environment");
+    const char *host = json_get_text(environment, "host");
+    char boot_id[64];
+    file_peek(boot_id, sizeof boot_id, BOOT_ID_PATH);
+    boot_id[strcspn(boot_id, "\n")] = '\0';
+    struct formatted iteration =
+        format_count((double)json_get_count(json_object_get(facts, "iterations"), "completed"));
+    struct utsname system;
+    if (!*boot_id || !*json_get_text(environment, "boot_id") ||
+        json_text_is(environment, "boot_id", boot_id))
+        return end_of("killed", json_textf("soak was killed after iteration %s, before it could "
+                                           "end the run.", iteration.text));
+    if (uname(&system) != 0 || strcmp(system.nodename, host) != 0)
+        return end_of("killed", json_textf("The journal stops after iteration %s. Only 'soak report' on "
+                                           "%s can tell whether soak still runs, was killed, or the "
+                                           "machine went down.", iteration.text, host));
+    return end_of("machine_down",
+                  json_textf("The machine went down after iteration %s: the journal has no end, and "
+                             "the machine has been started anew since. 'journalctl -k -b -1' may "
+                             "show why.", iteration.text));
 }
 
 bool record_load(struct record *record, const char *folder, struct error *error)
@@ -105,7 +131,7 @@ bool record_load(struct record *record, const char *folder, struct error *error)
         bool running = flock(fileno(reader.in), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
         loaded = read_header(&reader, path, error) && read_entries(&reader, record, running, error);
         if (loaded && !json_is_object(json_object_get(record->facts, "end")))
-            explain_missing_end(record, running);
+            json_object_set_new(record->facts, "end", explain_missing_end(record->facts, running));
         fclose(reader.in);
     } else {
         error_format(error, STATUS_USAGE, "cannot open %s: %s", path, strerror(errno));

@@ -38,6 +38,14 @@ void flight_detach(struct flight *flight)
     munmap(flight, sizeof *flight);
 }
 
+uint64_t flight_calls_made(const struct flight *flight)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < FLIGHT_LANES && FLIGHT_LOAD(flight->lanes[i].tid); i++)
+        sum += FLIGHT_LOAD(flight->lanes[i].calls_made);
+    return sum;
+}
+
 bool flight_await_sampled(struct flight *flight, uint32_t count, double seconds)
 {
     for (double deadline = clock_seconds() + seconds;;) {

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/libraries.h"
 
 #include <stdatomic.h>
 #include <stddef.h>
@@ -13,6 +14,9 @@ enum {
     FLIGHT_CALLS = 32, /* a power of two */
     FLIGHT_LANES = 256,
     FLIGHT_CHECKPOINTS = 256,
+    FLIGHT_STACKS = 32,
+    FLIGHT_FRAMES = 32,
+    FLIGHT_PATH = 320,
     FLIGHT_NO_STEP = UINT16_MAX,
 };
 
@@ -38,6 +42,7 @@ struct flight_lane {
     _Atomic bool in_call;
     _Atomic bool waiting; /* for other lanes, or finished: its silence is no hang */
     _Atomic uint16_t step;
+    _Atomic uint16_t awaited_call; /* in a replay: 1 + the call whose work is being waited for */
     _Atomic int tid;
     _Atomic uint64_t driver_started_ns, finished_ns;
     struct flight_call calls[FLIGHT_CALLS];
@@ -51,6 +56,33 @@ struct checkpoint {
     double latency, latency_min, latency_max;
 };
 
+/* Seconds. Each is 0 until it has been measured. */
+struct flight_startup {
+    double driver, context, build, setup, first_launch;
+};
+
+struct flight_frame {
+    uint64_t address, offset;
+    char library[FLIGHT_PATH], build_id[BUILD_ID_SIZE];
+};
+
+struct flight_stack {
+    _Atomic int tid; /* 0 until the frames are complete */
+    unsigned depth;
+    struct flight_frame frames[FLIGHT_FRAMES];
+};
+
+/* A signal such as SIGSEGV that is being handled. */
+struct flight_fault {
+    _Atomic int tid;       /* 0 if there is none */
+    _Atomic bool is_fatal; /* else the driver's own handler has it, and may recover */
+    bool has_address;
+    int signal;
+    uint64_t address;
+    uint64_t calls_made; /* flight_calls_made at the time */
+    struct flight_stack stack;
+};
+
 struct flight {
     /* Written by the supervisor, and by a lane that wants the others to meet. */
     _Alignas(128) _Atomic unsigned request;
@@ -59,9 +91,13 @@ struct flight {
     _Alignas(128) _Atomic int phase;
     _Atomic uint32_t checkpoints_taken;
     _Atomic uint64_t loop_began_ns, loop_ended_ns;
-    _Atomic int crashed_tid;
+    struct flight_startup startup;
     struct checkpoint checkpoints[FLIGHT_CHECKPOINTS];
     struct flight_lane lanes[FLIGHT_LANES];
+
+    struct flight_fault fault;
+    _Atomic unsigned stacks_begun;
+    struct flight_stack stacks[FLIGHT_STACKS]; /* of the threads of a worker that hangs */
 };
 
 /* Makes a recorder, and the descriptor through which a worker attaches to it. */
@@ -72,6 +108,9 @@ void flight_detach(struct flight *flight);
 /* The worker waits until the supervisor has sampled `count` checkpoints. False if it gave up. */
 bool flight_await_sampled(struct flight *flight, uint32_t count, double seconds);
 void flight_mark_sampled(struct flight *flight, uint32_t count);
+
+/* Of all lanes together. */
+uint64_t flight_calls_made(const struct flight *flight);
 
 /* The lane of the calling thread, or NULL on a driver's own thread. */
 extern _Thread_local struct flight_lane *flight_current_lane;

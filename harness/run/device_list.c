@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/units.h"
 #include "base/words.h"
+#include "run/kernel_cache.h"
 #include "run/signals.h"
 
 #include <math.h>
@@ -146,6 +147,7 @@ static void add_answer(json_t *listing, const struct inquiry *inquiry)
 
 json_t *devices_list(const struct backend *only, double timeout)
 {
+    kernel_caches_ensure_writable();
     struct inquiry *inquiries = NULL;
     size_t count = 0;
     const struct backend *backend;

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/words.h"
+#include "journal/journal.h"
 
 #include <gnu/libc-version.h>
 #include <limits.h>
@@ -89,6 +90,7 @@ json_t *environment_describe(const struct backend *backend)
         json_object_set_new(environment, "kernel",
                             json_textf("%s %s %s", system.sysname, system.release, system.machine));
     }
+    add_line(environment, "boot_id", BOOT_ID_PATH, "");
     add_line(environment, "os", "/etc/os-release", "PRETTY_NAME");
     add_line(environment, "cpu", "/proc/cpuinfo", "model name");
     json_set_number(environment, "cores", (double)sysconf(_SC_NPROCESSORS_ONLN));

@@ -62,6 +62,9 @@ void executor_init(struct executor *executor, const struct backend *backend,
         executor->has_deferred |= deferred;
         executor->drains_batches |= deferred;
     }
+    for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++)
+        for (size_t i = 0; (step->op->flags & OP_RECORDS) && i <= step->span; i++)
+            executor->actions[step->index + i].in_recording = true;
 }
 
 static bool stage(struct executor *executor, struct action *action)
@@ -257,4 +260,64 @@ bool executor_run_batch(struct executor *executor, size_t count)
         return false;
     FLIGHT_STORE(executor->lane.flight->verified, first + count - 1);
     return true;
+}
+
+static bool run_and_wait(struct lane *lane, const struct step *step)
+{
+    struct executor *executor = (struct executor *)lane;
+    const struct action *action = &executor->actions[step->index];
+    if (lane->iteration < executor->careful_from)
+        return action->run_alone(lane, step);
+    /* What fails in a wait for nothing new is not this operation's doing. */
+    if (!executor_drain(executor))
+        return false;
+    FLIGHT_STORE(lane->flight->step, step->index);
+    if (!action->run_alone(lane, step))
+        return false;
+    FLIGHT_STORE(lane->flight->awaited_call, flight_last_call(lane->flight)->call + 1);
+    if (!executor->backend->drain(lane))
+        return false;
+    FLIGHT_STORE(lane->flight->awaited_call, 0);
+    return true;
+}
+
+void executor_be_careful(struct executor *executor, uint64_t iteration)
+{
+    executor->careful_from = iteration;
+    struct action *begin = &executor->actions[executor->loop.first];
+    for (struct action *action = begin; action < begin + executor->loop.count; action++) {
+        if (!(action->step->op->flags & OP_ENQUEUES) || action->in_recording ||
+            step_given(action->step, KEY_FAILS))
+            continue;
+        action->run_alone = action->run;
+        action->run = run_and_wait;
+    }
+}
+
+bool executor_can_repeat(const struct executor *executor, size_t step)
+{
+    const struct action *action = &executor->actions[step];
+    const struct operand_spec *spec;
+    for (size_t i = 0; (spec = op_operand_at(action->step->op, i)); i++)
+        if (spec->access != USES && step_given(action->step, spec->key))
+            return false;
+    return !action->deferred;
+}
+
+bool executor_repeat(struct executor *executor, size_t step)
+{
+    const struct action *action = &executor->actions[step];
+    memset(action->staging.handle, POISON, action->stride);
+    executor->wrong = (struct wrong_result){0};
+    return run_action(executor, action);
+}
+
+bool step_builds(const struct plan *plan, const struct step *step)
+{
+    const struct operand_spec *target = op_operand(step->op, KEY_TARGET);
+    if (!target || target->kind != OPERAND_OBJECT || !step_given(step, KEY_TARGET) ||
+        (target->access != CREATES && target->access != WRITES))
+        return false;
+    enum object_type type = step_type(plan, step, KEY_TARGET);
+    return type == OBJECT_PROGRAM || (type == OBJECT_KERNEL && target->access == CREATES);
 }

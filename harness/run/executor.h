@@ -7,6 +7,8 @@
 struct action {
     const struct step *step;
     bool (*run)(struct lane *lane, const struct step *step);
+    bool (*run_alone)(struct lane *lane, const struct step *step); /* where `run` also waits */
+    bool in_recording;
     bool plain;            /* nothing to do but to call `run` */
     bool deferred;         /* verified when its batch has been drained */
     struct object staging; /* `slots` pieces of `stride` bytes */
@@ -28,7 +30,8 @@ struct executor {
     struct action *actions; /* one for each step of the plan */
     struct span loop;
     size_t slot; /* the iteration's place in its batch */
-    bool drains_batches, has_deferred, recorded;
+    bool drains_batches, has_deferred, recorded, has_left_loop;
+    uint64_t careful_from;
     struct wrong_result wrong;
 };
 
@@ -47,3 +50,13 @@ bool executor_run_once(struct executor *executor, struct span span);
 bool executor_run_batch(struct executor *executor, size_t count);
 
 bool executor_drain(struct executor *executor);
+
+/* From this iteration on, waits for each operation of the loop before the next is submitted. */
+void executor_be_careful(struct executor *executor, uint64_t iteration);
+
+/* Runs and verifies a blocking transfer once more, where that changes nothing. */
+bool executor_can_repeat(const struct executor *executor, size_t step);
+bool executor_repeat(struct executor *executor, size_t step);
+
+/* Whether a driver may be compiling in this step. */
+bool step_builds(const struct plan *plan, const struct step *step);

@@ -3,6 +3,8 @@
 #include "run/run.h"
 
 #define DEFAULT_HANG_TIMEOUT 60.0
+#define DEFAULT_REPLAY_LIMIT 60.0
+#define DEFAULT_CORE_LIMIT (UINT64_C(1) << 30)
 
 static uint64_t at_least_one(uint64_t count)
 {
@@ -22,6 +24,15 @@ json_t *run_options_to_json(const struct run_options *options)
     json_set_count(json, "procs", at_least_one(options->procs));
     json_set_number(json, "hang_timeout",
                     options->hang_timeout > 0 ? options->hang_timeout : DEFAULT_HANG_TIMEOUT);
+    json_set_count(json, "restarts", options->restarts);
+    if (options->churn) {
+        json_set_count(json, "churn", options->churn);
+        json_object_set_new(json, "churn_kills", json_boolean(options->churn_kills));
+    }
+    json_object_set_new(json, "diagnosis", json_boolean(!options->no_diagnosis));
+    json_set_number(json, "replay_limit",
+                    options->replay_limit > 0 ? options->replay_limit : DEFAULT_REPLAY_LIMIT);
+    json_set_count(json, "core_limit", options->core_limit ? options->core_limit : DEFAULT_CORE_LIMIT);
     const struct monitor_settings *monitors = &options->monitors;
     for (size_t i = 0; i < monitors->driver_processes.count; i++)
         json_append(json, "driver_processes", json_text(monitors->driver_processes.items[i]));
@@ -43,6 +54,12 @@ void run_options_from_json(struct run_options *options, const json_t *json)
         .pinned = json_get_flag(json, "pinned"),
         .graph = json_get_flag(json, "graph"),
         .hang_timeout = json_number_value(json_object_get(json, "hang_timeout")),
+        .restarts = json_get_count(json, "restarts"),
+        .churn = json_get_count(json, "churn"),
+        .churn_kills = json_get_flag(json, "churn_kills"),
+        .no_diagnosis = json_is_false(json_object_get(json, "diagnosis")),
+        .replay_limit = json_number_value(json_object_get(json, "replay_limit")),
+        .core_limit = json_get_count(json, "core_limit"),
         .monitors.driver_shell = json_string_value(json_object_get(json, "driver_shell")),
         .monitors.memory_limit = json_get_count(json, "memory_limit"),
     };
@@ -87,6 +104,8 @@ static bool check_graph(const struct run_request *request, const struct plan *pl
 
 bool run_check(const struct run_request *request, struct error *error)
 {
+    if (request->options.churn_kills && !request->options.churn)
+        return error_set(error, STATUS_USAGE, "--churn-kill needs --churn N");
     struct plan plan;
     if (!plan_build(&plan, request->workload, error))
         return false;

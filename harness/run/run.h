@@ -29,6 +29,7 @@ struct run_view {
     bool looping;       /* set-up is over */
     uint64_t completed; /* verified iterations */
     double seconds;     /* since the loop began, without pauses */
+    const char *activity; /* a sentence on what soak is doing after the loop, or NULL */
     /* The observer sets these to end the run. The reason "done" lets it pass. */
     const char *stop_reason;
     char stop_detail[256];

@@ -22,6 +22,9 @@ void sampling_begin(struct supervisor *supervisor, struct seat *seat)
         seat->series[i] =
             monitor_series(&supervisor->host, owner, about[i][0], about[i][1], about[i][2]);
     json_decref(owner);
+    /* The heap at the end of each life is level, unless something that outlives workers feeds it. */
+    if (supervisor->options.churn && !json_text_is(journal_record(supervisor->journal)->series[seat->series[HEAP]].about, "role", "judged"))
+        journal_amend_series(supervisor->journal, seat->series[HEAP], json_pack("{ss}", "role", "judged"));
 }
 
 void sampling_attach_evidence(struct supervisor *supervisor, const struct seat *seat,
@@ -34,9 +37,9 @@ void sampling_attach_evidence(struct supervisor *supervisor, const struct seat *
 struct moment sampling_seat_moment(const struct supervisor *supervisor, const struct seat *seat)
 {
     double sum = 0;
-    for (size_t i = 0; seat->flight && i < supervisor->lane_count; i++)
-        sum += (double)FLIGHT_LOAD(seat->flight->lanes[i].verified);
-    return (struct moment){(double)seat->iterations_before + sum / (double)supervisor->lane_count,
+    for (size_t i = 0; seat->tenant.flight && i < supervisor->lane_count; i++)
+        sum += (double)FLIGHT_LOAD(seat->tenant.flight->lanes[i].verified);
+    return (struct moment){(double)seat->tenant.iterations_before + sum / (double)supervisor->lane_count,
                            supervisor_seconds(supervisor, clock_seconds())};
 }
 
@@ -54,7 +57,7 @@ struct moment sampling_run_moment(const struct supervisor *supervisor)
 static void record_checkpoint(struct supervisor *supervisor, struct seat *seat,
                               const struct checkpoint *checkpoint)
 {
-    struct moment at = {(double)seat->iterations_before + checkpoint->iteration,
+    struct moment at = {(double)seat->tenant.iterations_before + checkpoint->iteration,
                         supervisor_seconds(supervisor, (double)checkpoint->ns / 1e9)};
     struct moment before = seat->last_checkpoint;
     at.seconds = fmax(at.seconds, before.seconds);
@@ -64,7 +67,12 @@ static void record_checkpoint(struct supervisor *supervisor, struct seat *seat,
     const double values[WORKER_SERIES] = {
         checkpoint->heap,    checkpoint->heap_libc,   rate * (double)supervisor->options.threads,
         checkpoint->latency, checkpoint->latency_min, checkpoint->latency_max};
-    for (size_t i = 0; i < (timed ? WORKER_SERIES : RATE); i++)
+    size_t recorded = timed ? WORKER_SERIES : RATE;
+    if (supervisor->options.churn)
+        recorded = checkpoint->iteration == (double)supervisor->options.churn ? RATE : 0;
+    if (checkpoint->iteration > (double)supervisor->options.depth && checkpoint->latency > 0)
+        seat->tenant.latency = checkpoint->latency;
+    for (size_t i = 0; i < recorded; i++)
         monitor_record(&supervisor->host, seat->series[i], at, values[i]);
     if (seat->first_checkpoint.iteration == 0)
         seat->first_checkpoint = at;
@@ -75,26 +83,30 @@ static bool leads(const struct supervisor *supervisor, const struct seat *seat)
 {
     const struct seat *leader = supervisor->seats;
     while (leader < seat && (leader->state != SEAT_RUNNING ||
-                             FLIGHT_LOAD(leader->flight->phase) != PHASE_LOOP))
+                             FLIGHT_LOAD(leader->tenant.flight->phase) != PHASE_LOOP))
         leader++;
     return leader == seat;
 }
 
 void sampling_read_checkpoints(struct supervisor *supervisor, struct seat *seat)
 {
-    struct flight *flight = seat->flight;
+    struct flight *flight = seat->tenant.flight;
     uint32_t taken = atomic_load(&flight->checkpoints_taken);
     /* A driver's stray write may have hit the recorder. */
-    if (taken == seat->checkpoints_read || taken - seat->checkpoints_read > FLIGHT_CHECKPOINTS)
+    if (taken == seat->tenant.checkpoints_read || taken - seat->tenant.checkpoints_read > FLIGHT_CHECKPOINTS)
         return;
-    for (; seat->checkpoints_read != taken; seat->checkpoints_read++)
+    bool is_first = seat->tenant.checkpoints_read == 1;
+    for (; seat->tenant.checkpoints_read != taken; seat->tenant.checkpoints_read++)
         record_checkpoint(supervisor, seat,
-                          &flight->checkpoints[seat->checkpoints_read % FLIGHT_CHECKPOINTS]);
+                          &flight->checkpoints[seat->tenant.checkpoints_read % FLIGHT_CHECKPOINTS]);
+    if (is_first)
+        startup_write(supervisor, seat);
+    bool is_wanted = !supervisor->options.churn || is_first || FLIGHT_LOAD(flight->loop_ended_ns);
     /* A worker that has given up waiting for us may be tearing down by now. */
-    if (FLIGHT_LOAD(flight->phase) == PHASE_LOOP && !seat->child.ended) {
+    if (seat->tenant.monitored && is_wanted && FLIGHT_LOAD(flight->phase) == PHASE_LOOP && !seat->tenant.child.ended) {
         monitors_sample_worker(supervisor->monitors, &seat->worker,
                                sampling_seat_moment(supervisor, seat));
-        if (leads(supervisor, seat))
+        if (leads(supervisor, seat) && !supervisor->options.churn)
             monitors_sample_shared(supervisor->monitors, sampling_run_moment(supervisor));
         if (FLIGHT_LOAD(flight->loop_ended_ns))
             monitors_poll(supervisor->monitors, sampling_run_moment(supervisor));
@@ -109,7 +121,7 @@ void sampling_request_if_due(const struct supervisor *supervisor, struct seat *s
     if (supervisor->options.duration > 0)
         period = fmin(period, fmax(supervisor->options.duration / 100, 0.02));
     if (now - seat->last_checkpoint.seconds >= period)
-        atomic_fetch_or(&seat->flight->request, REQUEST_CHECKPOINT);
+        atomic_fetch_or(&seat->tenant.flight->request, REQUEST_CHECKPOINT);
 }
 
 uint64_t sampling_completed(const struct supervisor *supervisor)
@@ -127,31 +139,51 @@ static double seat_rate(const struct supervisor *supervisor, const struct seat *
     struct moment first = seat->first_checkpoint;
     struct moment last = seat->last_checkpoint;
     if (last.iteration <= first.iteration)
-        first = (struct moment){(double)seat->iterations_before, 0};
+        first = (struct moment){(double)seat->tenant.iterations_before, seat->tenant.let_run_at};
     double rate = (last.iteration - first.iteration) / (last.seconds - first.seconds);
     return isfinite(rate) ? rate * (double)supervisor->options.threads : 0;
 }
 
-void sampling_write_progress(struct supervisor *supervisor, bool with_workers)
+void sampling_summarise(const struct supervisor *supervisor, struct seat *seat)
+{
+    json_set_count(seat->summary, "completed", seat_completed(supervisor, seat));
+    json_set_number(seat->summary, "per_second", seat_rate(supervisor, seat));
+    sharing_summarise_threads(supervisor, seat);
+}
+
+/* The list of workers can be long, so it is written ever more seldom. */
+static void write_workers_if_due(struct supervisor *supervisor, bool is_last)
+{
+    double now = supervisor_seconds(supervisor, clock_seconds());
+    if (now < supervisor->workers_due && !is_last)
+        return;
+    supervisor->workers_due = now + fmax(10, now / 4);
+    FOR_EACH_SEATED (supervisor, seat)
+        sampling_summarise(supervisor, seat);
+    journal_fact(supervisor->journal, "workers", json_incref(supervisor->workers));
+}
+
+void sampling_write_progress(struct supervisor *supervisor, bool is_last)
 {
     double total_rate = 0;
     double seconds = 0;
-    for (struct seat *seat = supervisor->seats; seat < supervisor->seats + supervisor->seat_count;
-         seat++) {
-        if (!seat->summary)
+    FOR_EACH_SEAT (supervisor, seat) {
+        if (!seat->summary || !seat->tenant.flight)
             continue;
-        json_set_count(seat->summary, "completed", seat_completed(supervisor, seat));
-        json_set_number(seat->summary, "per_second", seat_rate(supervisor, seat));
         total_rate += seat_rate(supervisor, seat);
-        uint64_t ended_ns = FLIGHT_LOAD(seat->flight->loop_ended_ns);
+        uint64_t ended_ns = FLIGHT_LOAD(seat->tenant.flight->loop_ended_ns);
         seconds = fmax(seconds, supervisor_seconds(supervisor, ended_ns ? (double)ended_ns / 1e9
                                                                         : clock_seconds()));
     }
+    uint64_t completed = sampling_completed(supervisor);
+    /* The last of several workers may have lived for only a moment. */
+    if (supervisor->restarts && seconds > 0)
+        total_rate = sampling_run_moment(supervisor).iteration *
+                     (double)(supervisor->seat_count * supervisor->options.threads) / seconds;
     json_t *iterations = json_object();
-    json_set_count(iterations, "completed", sampling_completed(supervisor));
+    json_set_count(iterations, "completed", completed);
     json_set_number(iterations, "per_second", round(total_rate * 1e3) / 1e3);
     json_set_number(iterations, "seconds", round(seconds * 1e6) / 1e6);
     journal_fact(supervisor->journal, "iterations", iterations);
-    if (with_workers)
-        journal_fact(supervisor->journal, "workers", json_incref(supervisor->workers));
+    write_workers_if_due(supervisor, is_last);
 }

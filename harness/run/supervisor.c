@@ -1,10 +1,7 @@
 #include "run/supervisor.h"
 
-#include "analysis/analysis.h"
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/units.h"
-#include "run/environment.h"
 #include "run/signals.h"
 
 #include <math.h>
@@ -17,21 +14,16 @@
 #define LONGEST_TICK_SECONDS 0.25
 /* How long an interrupted worker has to drain its queues and tear down. */
 #define INTERRUPT_GRACE_SECONDS 3.0
-#define SYNC_PERIOD_SECONDS 30.0
+#define SYNC_PERIOD_SECONDS 10.0
 
 enum { MAX_WAKE_FDS = 16 };
-
-#define FOR_EACH_SEATED(supervisor, seat)                                                          \
-    for (struct seat *seat = (supervisor)->seats; /* NOLINT(bugprone-macro-parentheses) */         \
-         (seat) < (supervisor)->seats + (supervisor)->seat_count; (seat)++)                        \
-        if ((seat)->state != SEAT_EMPTY)
 
 double supervisor_seconds(const struct supervisor *supervisor, double clock)
 {
     return supervisor->loop_began ? fmax(0, clock - supervisor->loop_began - supervisor->paused) : 0;
 }
 
-static bool ends_as(const struct supervisor *supervisor, const char *reason)
+bool supervisor_ends_as(const struct supervisor *supervisor, const char *reason)
 {
     return supervisor->end_reason && strcmp(supervisor->end_reason, reason) == 0;
 }
@@ -39,20 +31,15 @@ static bool ends_as(const struct supervisor *supervisor, const char *reason)
 void supervisor_stop(struct supervisor *supervisor, const char *reason, const char *detail)
 {
     /* The first reason stands, unless it is that all was well. */
-    if (!supervisor->end_reason || ends_as(supervisor, "done")) {
+    if (!supervisor->end_reason || supervisor_ends_as(supervisor, "done")) {
         supervisor->end_reason = reason;
         snprintf(supervisor->end_detail, sizeof supervisor->end_detail, "%s", detail);
     }
     FOR_EACH_SEATED (supervisor, seat)
-        atomic_fetch_or(&seat->flight->request, REQUEST_STOP);
+        atomic_fetch_or(&seat->tenant.flight->request, REQUEST_STOP);
 }
 
-static void stop_for_monitor(void *supervisor, const char *reason, const char *detail)
-{
-    supervisor_stop(supervisor, reason, detail);
-}
-
-static char *error_sentence(const struct error *error)
+char *error_sentence(const struct error *error)
 {
     return xasprintf("%s%s%s", error->cause, error->remedy[0] ? "\n" : "", error->remedy);
 }
@@ -66,7 +53,7 @@ void supervisor_fail(struct supervisor *supervisor, const struct error *error)
     free(detail);
 }
 
-static size_t count_seats(const struct supervisor *supervisor, enum seat_state state)
+size_t supervisor_count_seats(const struct supervisor *supervisor, enum seat_state state)
 {
     size_t count = 0;
     for (size_t i = 0; i < supervisor->seat_count; i++)
@@ -74,11 +61,11 @@ static size_t count_seats(const struct supervisor *supervisor, enum seat_state s
     return count;
 }
 
-static bool is_looping(const struct supervisor *supervisor)
+static bool is_monitoring(const struct supervisor *supervisor)
 {
     FOR_EACH_SEATED (supervisor, seat) {
-        if (FLIGHT_LOAD(seat->flight->phase) == PHASE_LOOP)
-            return true;
+        if (FLIGHT_LOAD(seat->tenant.flight->phase) == PHASE_LOOP)
+            return supervisor->monitors != NULL;
     }
     return false;
 }
@@ -86,7 +73,7 @@ static bool is_looping(const struct supervisor *supervisor)
 static void signal_workers(struct supervisor *supervisor, int number)
 {
     FOR_EACH_SEATED (supervisor, seat)
-        kill(-seat->child.pid, number);
+        kill(-seat->tenant.child.pid, number);
 }
 
 static void obey_signals(struct supervisor *supervisor)
@@ -109,7 +96,7 @@ static void obey_signals(struct supervisor *supervisor)
 /* A run that ends well waits for its teardown, in which a hang is still a finding. */
 static void enforce_stop(struct supervisor *supervisor, double elapsed)
 {
-    if (!supervisor->end_reason || ends_as(supervisor, "done"))
+    if (!supervisor->end_reason || supervisor_ends_as(supervisor, "done"))
         return;
     supervisor->stopping_for += elapsed;
     FOR_EACH_SEATED (supervisor, seat) {
@@ -119,12 +106,13 @@ static void enforce_stop(struct supervisor *supervisor, double elapsed)
     }
 }
 
-static void show_observer(struct supervisor *supervisor)
+void supervisor_show_observer(struct supervisor *supervisor)
 {
     const struct run_request *request = supervisor->request;
     struct run_view view = {
         .record = journal_record(supervisor->journal),
-        .looping = supervisor->loop_began > 0,
+        .looping = supervisor->loop_began > 0 && !supervisor->activity,
+        .activity = supervisor->activity,
         .completed = sampling_completed(supervisor),
         .seconds = supervisor_seconds(supervisor, clock_seconds()),
     };
@@ -144,12 +132,9 @@ static void poll_monitors(struct supervisor *supervisor)
 static void keep_journal(struct supervisor *supervisor, double seconds)
 {
     if (supervisor->loop_began && seconds >= supervisor->progress_due) {
-        bool syncs = seconds >= supervisor->sync_due;
-        sampling_write_progress(supervisor, syncs && seconds < 3600);
+        sampling_write_progress(supervisor, false);
         supervisor->progress_due = seconds + fmin(fmax(seconds / 100, 0.5), SYNC_PERIOD_SECONDS);
-        if (syncs && supervisor->sync_due > 0)
-            journal_sync(supervisor->journal);
-        supervisor->sync_due = syncs ? seconds + SYNC_PERIOD_SECONDS : supervisor->sync_due;
+        journal_sync(supervisor->journal);
     }
     struct error error;
     if (!journal_healthy(supervisor->journal, &error))
@@ -159,13 +144,18 @@ static void keep_journal(struct supervisor *supervisor, double seconds)
 static void tick(struct supervisor *supervisor, double elapsed)
 {
     double seconds = supervisor_seconds(supervisor, clock_seconds());
-    if (is_looping(supervisor))
+    if (is_monitoring(supervisor))
         poll_monitors(supervisor);
     FOR_EACH_SEATED (supervisor, seat)
         deaths_check(supervisor, seat, elapsed);
     deaths_settle_driver_exit(supervisor, elapsed);
     keep_journal(supervisor, seconds);
-    show_observer(supervisor);
+    oom_watch_update(&supervisor->oom);
+    if (supervisor->trial && (supervisor->trial->seconds -= elapsed) <= 0) {
+        supervisor_stop(supervisor, "budget", "The time for diagnosis was up.");
+        supervisor->stopping_for = INTERRUPT_GRACE_SECONDS;
+    }
+    supervisor_show_observer(supervisor);
     enforce_stop(supervisor, elapsed);
 }
 
@@ -175,14 +165,18 @@ static void await_news(struct supervisor *supervisor, double seconds)
     struct pollfd *fds = xcalloc(MAX_WAKE_FDS + 2 * supervisor->seat_count, sizeof *fds);
     int wake_fds[MAX_WAKE_FDS];
     size_t monitor_count =
-        is_looping(supervisor) ? monitors_wake_fds(supervisor->monitors, wake_fds, MAX_WAKE_FDS) : 0;
+        is_monitoring(supervisor) ? monitors_wake_fds(supervisor->monitors, wake_fds, MAX_WAKE_FDS) : 0;
     size_t count = 0;
     for (; count < monitor_count; count++)
         fds[count] = (struct pollfd){wake_fds[count], POLLIN, 0};
     FOR_EACH_SEATED (supervisor, seat) {
-        fds[count++] = (struct pollfd){seat->messages.fd, POLLIN, 0};
-        fds[count++] = (struct pollfd){seat->output.fd, POLLIN, 0};
-        if (seat->messages.fd < 0) /* it is on its way out */
+        fds[count++] = (struct pollfd){seat->tenant.messages.fd, POLLIN, 0};
+        double output_rest = seat->tenant.output_due - clock_seconds();
+        if (output_rest > 0)
+            seconds = fmin(seconds, output_rest);
+        else
+            fds[count++] = (struct pollfd){seat->tenant.output.fd, POLLIN, 0};
+        if (seat->tenant.messages.fd < 0) /* it is on its way out */
             seconds = fmin(seconds, 0.002);
     }
     poll(fds, count, (int)ceil(fmax(seconds, 0) * 1e3));
@@ -190,7 +184,7 @@ static void await_news(struct supervisor *supervisor, double seconds)
     for (size_t i = 0; i < monitor_count; i++)
         monitor_woke |= fds[i].revents != 0;
     free(fds);
-    if (monitor_woke && is_looping(supervisor))
+    if (monitor_woke && is_monitoring(supervisor))
         poll_monitors(supervisor);
 }
 
@@ -199,16 +193,17 @@ static void attend_workers(struct supervisor *supervisor)
     double duration = supervisor->options.duration;
     if (duration > 0 && supervisor_seconds(supervisor, clock_seconds()) >= duration)
         supervisor_stop(supervisor, "done", "The time was up.");
+    sharing_observe(supervisor);
     FOR_EACH_SEATED (supervisor, seat) {
         seat_listen(supervisor, seat);
-        if (seat->failure || seat->messages.fd < 0)
+        if (seat->tenant.failure || seat->tenant.messages.fd < 0)
             deaths_check(supervisor, seat, 0);
     }
     /* Workers begin together, so that each has the others' company throughout. */
-    bool all_ready = count_seats(supervisor, SEAT_STARTING) == 0;
+    bool all_ready = supervisor_count_seats(supervisor, SEAT_STARTING) == 0;
     FOR_EACH_SEATED (supervisor, seat) {
         if (seat->state == SEAT_READY && all_ready) {
-            show_observer(supervisor);
+            supervisor_show_observer(supervisor);
             seat_let_run(supervisor, seat);
         } else if (seat->state == SEAT_RUNNING) {
             sampling_request_if_due(supervisor, seat);
@@ -217,14 +212,32 @@ static void attend_workers(struct supervisor *supervisor)
     journal_flush(supervisor->journal);
 }
 
-static void supervise(struct supervisor *supervisor)
+static void lay_out_seats(struct supervisor *supervisor)
 {
+    size_t devices = supervisor->trial ? 1 : json_array_size(supervisor->request->devices);
+    size_t first = supervisor->trial ? supervisor->trial->device : 0;
+    supervisor->seat_count = devices * supervisor->options.procs;
+    supervisor->seats = xcalloc(supervisor->seat_count, sizeof *supervisor->seats);
+    FOR_EACH_SEAT (supervisor, seat) {
+        seat->state = SEAT_EMPTY;
+        seat->awaits_successor = true;
+        seat->worker.device = first + (size_t)(seat - supervisor->seats) / supervisor->options.procs;
+        seat->tenant.messages.fd = seat->tenant.output.fd = -1;
+    }
+}
+
+void supervise(struct supervisor *supervisor)
+{
+    lay_out_seats(supervisor);
+    oom_watch_update(&supervisor->oom);
     signals_defer_pause(true);
     double last_tick = clock_seconds();
-    while (count_seats(supervisor, SEAT_EMPTY) < supervisor->seat_count) {
+    while (succession_proceed(supervisor)) {
         /* Early on, a slow loop needs checkpoints more often than every tick. */
         double seconds = supervisor_seconds(supervisor, clock_seconds());
         double nap = supervisor->loop_began ? fmax(0.02, seconds / 32) : TICK_SECONDS;
+        if (supervisor->leftovers.rest_until)
+            nap = fmin(nap, supervisor->leftovers.rest_until - clock_seconds());
         await_news(supervisor, fmin(nap, last_tick + TICK_SECONDS - clock_seconds()));
         obey_signals(supervisor);
         attend_workers(supervisor);
@@ -239,141 +252,3 @@ static void supervise(struct supervisor *supervisor)
     signals_defer_pause(false);
 }
 
-static void note_workload_and_devices(struct supervisor *supervisor)
-{
-    const struct plan *plan = &supervisor->plan;
-    for (const struct symbol *each = plan->symbols; each < plan->symbols + plan->symbol_count; each++)
-        if (each->leaked)
-            journal_note(supervisor->journal,
-                         "The workload leaks on purpose: it never releases the %s '%s' of line %d.",
-                         object_type_name(each->type), each->name,
-                         plan->steps[each->creator].statement->line);
-    journal_fact(supervisor->journal, "workload", json_pack("{sb}", "leaks", plan->leaks));
-    const json_t *devices = supervisor->request->devices;
-    for (size_t i = 0; i < json_array_size(devices); i++)
-        if (json_text_is(json_array_get(devices, i), "type", "cpu"))
-            journal_note(supervisor->journal,
-                         "On a CPU device, device memory is the heap of the driver's process.");
-    if (strcmp(supervisor->request->backend->name, "null") == 0)
-        journal_note(supervisor->journal, "The null backend has no driver: it measures soak itself.");
-    monitor_announce(&supervisor->host, "heap", NULL);
-}
-
-static struct journal *begin_journal(const struct run_request *request, struct error *error)
-{
-    struct journal *journal = journal_create(request->folder, error);
-    if (!journal)
-        return NULL;
-    if (request->backend)
-        journal_fact(journal, "backend", json_text(request->backend->name));
-    if (request->devices) {
-        journal_fact(journal, "device", json_deep_copy(json_array_get(request->devices, 0)));
-        journal_fact(journal, "devices", json_deep_copy(request->devices));
-    }
-    json_t *iterations = json_pack("{sn si si si}", "requested", "completed", 0, "per_second", 0,
-                                   "seconds", 0);
-    if (request->options.iterations)
-        json_set_count(iterations, "requested", request->options.iterations);
-    journal_fact(journal, "iterations", iterations);
-    journal_fact(journal, "workload", workload_to_json(request->workload));
-    journal_fact(journal, "options", run_options_to_json(&request->options));
-    journal_fact(journal, "environment", environment_describe(request->backend));
-    return journal;
-}
-
-/* The report comes from the file, as `soak report` makes it, unless the disk has failed us. */
-static json_t *end_journal(struct journal *journal, const char *folder, struct error *error)
-{
-    struct error trouble;
-    struct record stored;
-    json_t *report;
-    if (journal_healthy(journal, &trouble) && record_load(&stored, folder, &trouble)) {
-        journal_close(journal);
-        report = analysis_report(&stored);
-        record_free(&stored);
-        return report;
-    }
-    trouble.status = STATUS_ERROR;
-    *error = error->status == STATUS_PASS ? trouble : *error;
-    char *detail = error_sentence(error);
-    journal_end(journal, "error", detail);
-    free(detail);
-    report = analysis_report(journal_record(journal));
-    journal_close(journal);
-    return report;
-}
-
-json_t *run_refused(const struct run_request *request, const struct error *cause)
-{
-    struct error error = *cause;
-    struct journal *journal = begin_journal(request, &error);
-    if (!journal)
-        return NULL;
-    char *detail = error_sentence(cause);
-    journal_end(journal, cause->status == STATUS_INCONCLUSIVE ? "interrupted" : "error", detail);
-    free(detail);
-    return end_journal(journal, request->folder, &error);
-}
-
-static void start_workers(struct supervisor *supervisor)
-{
-    supervisor->seat_count = json_array_size(supervisor->request->devices) * supervisor->options.procs;
-    supervisor->seats = xcalloc(supervisor->seat_count, sizeof *supervisor->seats);
-    for (size_t i = 0; i < supervisor->seat_count; i++)
-        supervisor->seats[i] = (struct seat){.state = SEAT_EMPTY,
-                                             .worker.device = i / supervisor->options.procs,
-                                             .messages.fd = -1,
-                                             .output.fd = -1};
-    struct error error;
-    for (size_t i = 0; i < supervisor->seat_count && !supervisor->end_reason; i++)
-        if (!journal_healthy(supervisor->journal, &error) ||
-            !seat_start(supervisor, &supervisor->seats[i], &error))
-            supervisor_fail(supervisor, &error);
-}
-
-static void finish(struct supervisor *supervisor)
-{
-    monitors_close(supervisor->monitors);
-    sampling_write_progress(supervisor, true);
-    journal_fact(supervisor->journal, "driver_output", supervisor->driver_output);
-    if (json_array_size(journal_record(supervisor->journal)->findings))
-        supervisor_stop(supervisor, "death", "A worker or its device failed.");
-    supervisor_stop(supervisor, "done", "All that was asked for ran.");
-    journal_end(supervisor->journal, supervisor->end_reason, supervisor->end_detail);
-    for (size_t i = 0; i < supervisor->seat_count; i++)
-        seat_free(&supervisor->seats[i]);
-    free(supervisor->seats);
-    json_decref(supervisor->workers);
-    words_free(&supervisor->options.monitors.driver_processes);
-    plan_free(&supervisor->plan);
-}
-
-json_t *run_soak(const struct run_request *request, struct error *error)
-{
-    struct supervisor supervisor = {.request = request, .error = error};
-    if (!run_check(request, error) || !plan_build(&supervisor.plan, request->workload, error))
-        return NULL;
-    if (!(supervisor.journal = begin_journal(request, error))) {
-        plan_free(&supervisor.plan);
-        return NULL;
-    }
-    signals_catch_interrupts();
-    error_format(error, STATUS_PASS, "no error");
-    run_options_from_json(&supervisor.options,
-                          json_object_get(journal_record(supervisor.journal)->facts, "options"));
-    supervisor.lane_count = supervisor.options.threads * supervisor.plan.loop_count;
-    supervisor.workers = json_array();
-    supervisor.driver_output = json_array();
-    supervisor.host = (struct monitor_host){.journal = supervisor.journal,
-                                            .settings = &supervisor.options.monitors,
-                                            .devices = request->devices,
-                                            .run = &supervisor,
-                                            .driver_exited = deaths_note_driver_exit,
-                                            .stop = stop_for_monitor};
-    note_workload_and_devices(&supervisor);
-    supervisor.monitors = monitors_open(&supervisor.host);
-    start_workers(&supervisor);
-    supervise(&supervisor);
-    finish(&supervisor);
-    return end_journal(supervisor.journal, request->folder, error);
-}

@@ -4,7 +4,8 @@
 #include "base/json.h"
 #include "run/attribution.h"
 #include "run/checkpoints.h"
-#include "run/executor.h"
+#include "run/worker_failure.h"
+#include "run/worker_signals.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -45,31 +46,10 @@ int __lsan_is_turned_off(void)
     return worker.flight != NULL;
 }
 
-static json_t *describe_failure(const struct executor *executor)
+static void must(struct executor *executor, bool succeeded)
 {
-    const struct wrong_result *wrong = &executor->wrong;
-    if (wrong->found)
-        return json_pack("{ss sI sI sI sI sI sI}", "kind", "wrong_result", "step",
-                         (json_int_t)wrong->step, "iteration", (json_int_t)wrong->iteration,
-                         "offset", (json_int_t)wrong->offset, "expected", (json_int_t)wrong->expected,
-                         "actual", (json_int_t)wrong->actual, "wrong_words",
-                         (json_int_t)wrong->wrong_words);
-    const struct lane_failure *failure = &executor->lane.failure;
-    json_t *json = json_pack("{ss so}", "kind", "api_error", "error", json_text(failure->error));
-    if (failure->detail)
-        json_object_set_new(json, "detail", json_textf("%.16000s", failure->detail));
-    return json;
-}
-
-/* A driver that has failed is not asked to clean up: that could hide the fault behind another. */
-static void must(const struct executor *executor, bool succeeded)
-{
-    if (__builtin_expect(succeeded, 1))
-        return;
-    worker_send(json_pack("{ss si sb so}", "type", "failure", "lane",
-                          (int)(executor - worker.executors), "bad_input",
-                          executor->lane.failure.bad_input, "value", describe_failure(executor)));
-    _exit(STATUS_FAIL);
+    if (__builtin_expect(!succeeded, 0))
+        worker_fail(executor, (size_t)(executor - worker.executors));
 }
 
 /* Waits for every lane. The last to arrive runs `action` while the others rest. */
@@ -94,6 +74,7 @@ static void begin_loop(void)
 {
     worker_send_libraries();
     attribution_begin(worker.backend);
+    attribution_blame_workload(worker.plan.leaks);
     atomic_store(&worker.flight->checkpoints_taken, 1);
     worker_send_ready();
     flight_await_sampled(worker.flight, 1, INFINITY);
@@ -104,6 +85,9 @@ static void begin_loop(void)
 
 static void take_checkpoint(void)
 {
+    struct flight_startup *startup = &worker.flight->startup;
+    if (!startup->first_launch)
+        startup->first_launch = (double)(clock_ns() - FLIGHT_LOAD(worker.flight->loop_began_ns)) / 1e9;
     double sum = 0;
     uint64_t furthest = 0;
     bool all_done = true;
@@ -126,7 +110,9 @@ static void take_checkpoint(void)
     worker.next_checkpoint = furthest + stride;
     worker.timing_period = period < MOST_UNTIMED_BATCHES ? period : MOST_UNTIMED_BATCHES;
     if (worker.finished)
-        FLIGHT_STORE(worker.flight->phase, PHASE_TEARDOWN);
+        FLIGHT_STORE(worker.flight->phase, worker.options.churn_kills ? PHASE_DONE : PHASE_TEARDOWN);
+    if (worker.finished && worker.options.churn_kills)
+        raise(SIGKILL);
 }
 
 static void run_to_checkpoint(struct executor *executor)
@@ -158,6 +144,21 @@ static void nothing(void)
 {
 }
 
+static bool run_setup(struct executor *executor)
+{
+    const struct plan *plan = &worker.plan;
+    double building = 0;
+    for (size_t i = 0; i < plan->setup.count; i += 1 + plan->steps[i].span) {
+        double began = clock_seconds();
+        if (!executor_run_once(executor, (struct span){i, 1}))
+            return false;
+        building += step_builds(plan, &plan->steps[i]) ? clock_seconds() - began : 0;
+    }
+    if (executor == worker.executors)
+        worker.flight->startup.build = building;
+    return executor_drain(executor);
+}
+
 static void *run_lane(void *argument)
 {
     struct executor *executor = argument;
@@ -167,16 +168,20 @@ static void *run_lane(void *argument)
     flight_current_lane = lane->flight;
     FLIGHT_STORE(lane->flight->tid, (int)syscall(SYS_gettid));
 
+    double began = clock_seconds();
     must(executor, worker.backend->open_lane(lane) && executor_stage(executor, executor->loop));
     if (leads_copy)
         must(executor, executor_stage(executor, plan->setup) &&
                            executor_stage(executor, plan->teardown) &&
-                           executor_run_once(executor, plan->setup) && executor_drain(executor));
+                           run_setup(executor));
+    if (executor == worker.executors)
+        worker.flight->startup.setup = clock_seconds() - began - worker.flight->startup.build;
     meet(executor, begin_loop);
     while (!worker.finished) {
         run_to_checkpoint(executor);
         meet(executor, take_checkpoint);
     }
+    executor->has_left_loop = true;
     if (leads_copy)
         must(executor, executor_run_once(executor, plan->teardown));
     meet(executor, nothing);
@@ -214,7 +219,12 @@ static void run_lanes(const json_t *device)
     flight_current_lane = first->lane.flight;
     FLIGHT_STORE(first->lane.flight->tid, getpid());
     worker_send_libraries();
+    uint64_t began = clock_ns();
     bool opened = worker.backend->open(&first->lane, device);
+    uint64_t ended = clock_ns();
+    uint64_t started = FLIGHT_LOAD(first->lane.flight->driver_started_ns);
+    worker.flight->startup.driver = (double)((started ? started : ended) - began) / 1e9;
+    worker.flight->startup.context = started && opened ? (double)(ended - started) / 1e9 : 0;
     worker_send_libraries();
     must(first, opened);
 
@@ -234,19 +244,9 @@ static void run_lanes(const json_t *device)
     FLIGHT_STORE(worker.flight->phase, PHASE_DONE);
 }
 
-static void note_crash(int number)
+static void prepare_process(bool may_dump_core)
 {
-    int none = 0;
-    atomic_compare_exchange_strong(&worker.flight->crashed_tid, &none, (int)syscall(SYS_gettid));
-    raise(number);
-}
-
-static void prepare_process(void)
-{
-    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
-    const struct sigaction action = {.sa_handler = note_crash, .sa_flags = SA_RESETHAND};
-    for (size_t i = 0; i < COUNT_OF(fatal); i++)
-        sigaction(fatal[i], &action, NULL);
+    worker_signals_begin(worker.flight, may_dump_core ? worker.options.core_limit : 0);
     prctl(PR_SET_NAME, "soak-worker");
     close(WORKER_JOB_FD);
     close(WORKER_FLIGHT_FD);
@@ -267,8 +267,10 @@ int worker_main(void)
         !plan_build(&worker.plan, &worker.workload, &error))
         return error_print(&error);
     run_options_from_json(&worker.options, json_object_get(job, "options"));
-    prepare_process();
+    prepare_process(json_get_flag(job, "may_dump_core"));
     prepare_lanes();
+    if (json_get_count(job, "careful_from"))
+        executor_be_careful(worker.executors, json_get_count(job, "careful_from"));
     run_lanes(json_object_get(job, "device"));
     return STATUS_PASS;
 }

@@ -7,7 +7,9 @@
  *   fact, item      `key` and `value`, for the journal
  *   evidence        `value`: members for a leak in its heap to carry
  *   ready           set-up is over; `peers` are the pids behind its Unix sockets
- *   failure         `value`: an api_error or wrong_result in `lane`; it exits after that
+ *   failure         `value`: an api_error or wrong_result in `lane`; it exits after that,
+ *                   or if it `probes`, after
+ *   aftermath       `value`: members to add to that failure
  */
 #pragma once
 

@@ -1,0 +1,38 @@
+#include "run/init.h"
+
+#include <signal.h>
+#include <stddef.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { SIGNAL_STATUS = 128 };
+
+static void reap_all(pid_t child)
+{
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
+        if (pid == child)
+            _exit(WIFSIGNALED(status) ? SIGNAL_STATUS + WTERMSIG(status) : WEXITSTATUS(status));
+}
+
+void init_if_first_process(void)
+{
+    if (getpid() != 1)
+        return;
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &before);
+    signal(SIGCHLD, SIG_DFL);
+    pid_t child = fork();
+    while (child > 0) {
+        siginfo_t info;
+        int number = sigwaitinfo(&all, &info);
+        if (number == SIGCHLD)
+            reap_all(child);
+        /* What the terminal sends, the child has had too. */
+        else if (number > 0 && (info.si_code != SI_KERNEL || number == SIGHUP))
+            kill(child, number);
+    }
+    sigprocmask(SIG_SETMASK, &before, NULL);
+}

@@ -1,0 +1,157 @@
+#include "run/leftovers.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "base/units.h"
+#include "run/advice.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { SUSPICIOUS_STREAK = 3, LIVES_TO_JUDGE = 1 + SUSPICIOUS_STREAK + LEFTOVER_LEAST_PAIRS };
+
+/* The kernel counts in batches for each processor, which sets the least that can be seen. */
+static const struct {
+    const char *metric, *what;
+    double least;
+} kinds[LEFTOVER_KINDS] = {
+    {"shmem", "shared memory (Shmem in /proc/meminfo)", 64 << 10},
+    {"slab", "the kernel's own memory (SUnreclaim and VmallocUsed in /proc/meminfo)", 512 << 10},
+    {"unaccounted", "memory that /proc/meminfo has under no heading, as a kernel driver's is", 8 << 20},
+};
+
+static void read_levels(double *levels)
+{
+    static const char *const accounted[] = {"MemFree:", "Buffers:", "Cached:", "SwapCached:",
+                                            "AnonPages:", "Slab:", "VmallocUsed:", "PageTables:"};
+    char text[4096];
+    file_peek(text, sizeof text, "/proc/meminfo");
+    levels[0] = 1024 * text_field(text, "Shmem:");
+    levels[1] = 1024 * (text_field(text, "SUnreclaim:") + text_field(text, "VmallocUsed:"));
+    levels[2] = 1024 * text_field(text, "MemTotal:");
+    for (size_t i = 0; i < COUNT_OF(accounted); i++)
+        levels[2] -= 1024 * text_field(text, accounted[i]);
+}
+
+static int ascending(const void *left, const void *right)
+{
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* What is freed late falls in the rest, and a neighbour's growth goes on in it: both count against. */
+static double excess_of(struct leftover_pair pair)
+{
+    return pair.with_worker - fabs(pair.at_rest);
+}
+
+struct leftover leftover_of(const struct leftover_pair *pairs, size_t count, double least)
+{
+    if (count < LEFTOVER_LEAST_PAIRS)
+        return (struct leftover){0};
+    double rises[LEFTOVER_PAIRS];
+    size_t exceptions = 0;
+    for (size_t i = 0; i < count; i++) {
+        rises[i] = pairs[i].with_worker - pairs[i].at_rest;
+        exceptions += !(excess_of(pairs[i]) >= least);
+    }
+    if (exceptions > (count - LEFTOVER_LEAST_PAIRS) / 4)
+        return (struct leftover){0};
+    qsort(rises, count, sizeof *rises, ascending);
+    /* The ranks between which the median lies with 95% confidence. */
+    size_t rank = (size_t)fmax(0, floor((double)count / 2 - 0.98 * sqrt((double)count)) - 1);
+    return (struct leftover){true, rises[count / 2], rises[rank], rises[count - 1 - rank]};
+}
+
+static size_t pairs_kept(const struct leftovers *leftovers)
+{
+    return leftovers->pair_count < LEFTOVER_PAIRS ? leftovers->pair_count : LEFTOVER_PAIRS;
+}
+
+/* Takes the rise during a life, and says whether a rest is called for. */
+static bool end_life(struct leftovers *leftovers, const double *levels, double iteration)
+{
+    bool is_suspicious = false;
+    leftovers->iterations_each = fmax(leftovers->iterations_each, iteration - leftovers->iteration);
+    for (size_t kind = 0; kind < LEFTOVER_KINDS; kind++) {
+        leftovers->rise[kind] = levels[kind] - leftovers->level[kind];
+        /* The first worker fills caches. */
+        bool rose = leftovers->lives > 0 && leftovers->rise[kind] >= kinds[kind].least;
+        leftovers->streak[kind] = rose ? leftovers->streak[kind] + 1 : 0;
+        is_suspicious |= leftovers->streak[kind] >= SUSPICIOUS_STREAK;
+    }
+    leftovers->lives++;
+    /* A series of controls is not broken off by one exception, which would then not count. */
+    bool is_pairing = leftovers->pair_count &&
+                      leftovers->lives <= leftovers->lives_when_paired + SUSPICIOUS_STREAK;
+    if (is_suspicious && !is_pairing) {
+        leftovers->pair_count = 0;
+        leftovers->onset = fmax(1, iteration - (SUSPICIOUS_STREAK + 1) * leftovers->iterations_each + 1);
+    }
+    if (is_suspicious)
+        leftovers->lives_when_paired = leftovers->lives;
+    return is_suspicious || is_pairing;
+}
+
+bool leftovers_pause(struct leftovers *leftovers, double iteration, bool is_last)
+{
+    double now = clock_seconds();
+    if (now < leftovers->rest_until && !is_last)
+        return false;
+    double levels[LEFTOVER_KINDS];
+    read_levels(levels);
+    bool rests = false;
+    if (leftovers->rest_until && !is_last) {
+        size_t slot = leftovers->pair_count++ % LEFTOVER_PAIRS;
+        for (size_t kind = 0; kind < LEFTOVER_KINDS; kind++)
+            leftovers->pairs[kind][slot] =
+                (struct leftover_pair){leftovers->rise[kind], levels[kind] - leftovers->level[kind]};
+    } else if (leftovers->life_began && !leftovers->rest_until) {
+        rests = end_life(leftovers, levels, iteration) && !is_last;
+    }
+    for (size_t kind = 0; kind < LEFTOVER_KINDS; kind++)
+        leftovers->level[kind] = levels[kind];
+    leftovers->rest_until = rests ? 2 * now - leftovers->life_began : 0;
+    leftovers->life_began = now;
+    leftovers->iteration = iteration;
+    return !rests;
+}
+
+static json_t *describe(const struct leftovers *leftovers, size_t kind, struct leftover left)
+{
+    double each = fmax(1, leftovers->iterations_each);
+    json_t *finding = json_pack("{ss ss ss ss s[ff]}", "kind", "leak", "process", "system", "metric",
+                                kinds[kind].metric, "unit", "bytes", "interval", left.low / each,
+                                left.high / each);
+    json_set_number(finding, "per_iteration", left.bytes / each);
+    json_set_number(finding, "per_process", left.bytes);
+    json_set_number(finding, "onset_iteration", round(leftovers->onset));
+    finding_explain(finding,
+                    "Each round of workers leaves behind %s of %s. It did not grow so in %zu rests "
+                    "of the same length between them, so it is not the rest of the machine's doing.",
+                    format_bytes(left.bytes).text, kinds[kind].what, pairs_kept(leftovers));
+    return finding;
+}
+
+void leftovers_judge(const struct leftovers *leftovers, struct journal *journal)
+{
+    bool any_found = false;
+    for (size_t kind = 0; kind < LEFTOVER_KINDS; kind++) {
+        struct leftover left =
+            leftover_of(leftovers->pairs[kind], pairs_kept(leftovers), kinds[kind].least);
+        /* A pool that has filled up is no leak. */
+        left.found &= leftovers->lives <= leftovers->lives_when_paired + SUSPICIOUS_STREAK;
+        if (left.found)
+            journal_finding(journal, describe(leftovers, kind, left));
+        any_found |= left.found;
+        if (isnan(leftovers->level[kind]))
+            journal_note(journal, "The system does not show %s.", kinds[kind].what);
+    }
+    if (!any_found && leftovers->lives <= LIVES_TO_JUDGE)
+        journal_doubt(journal, "It takes more than %d workers to tell whether memory outlives them, "
+                               "and there were %zu. Raise --iters, or lower --churn.",
+                      LIVES_TO_JUDGE, leftovers->lives);
+}

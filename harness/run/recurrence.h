@@ -1,0 +1,12 @@
+/* Whether deaths recur at one iteration, after one length of time, or at random. */
+#pragma once
+
+#include <stddef.h>
+
+/* In the worker's own count and time. The fault lies from `first` to `last`. */
+struct lifetime {
+    double first, last, seconds;
+};
+
+/* "same_iteration", "same_time", "random", or "unknown" if there are too few. */
+const char *recurrence_of(const struct lifetime *lives, size_t count);

@@ -1,0 +1,12 @@
+/* Has the worker leave its stacks in the flight recorder when it crashes or is asked for them. */
+#pragma once
+
+#include "probe/flight.h"
+
+#include <signal.h>
+
+/* The thread that gets it records its stack, and then rests until it is killed. */
+#define WORKER_STACK_SIGNAL (SIGRTMAX - 3)
+
+/* Call it before the driver is loaded. A process larger than `core_limit` dumps no core. */
+void worker_signals_begin(struct flight *flight, uint64_t core_limit);
