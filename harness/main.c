@@ -1,6 +1,8 @@
 #include "cli/dispatch.h"
+#include "run/init.h"
 
 int main(int argc, char **argv)
 {
+    init_if_first_process();
     return cli_dispatch(argc, argv);
 }

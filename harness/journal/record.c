@@ -99,7 +99,15 @@ static bool apply_finding(struct record *record, const json_t *entry)
     size_t id = json_get_count(entry, "id");
     if (id == json_array_size(record->findings) && *json_get_text(value, "kind"))
         json_array_append_new(record->findings, json_object());
-    return merge_copy(json_array_get(record->findings, id), value);
+    json_t *finding = json_array_get(record->findings, id);
+    if (!merge_copy(finding, value))
+        return false;
+    const char *key;
+    json_t *member;
+    json_object_foreach ((json_t *)value, key, member)
+        if (json_is_null(member))
+            json_object_del(finding, key);
+    return true;
 }
 
 bool record_apply(struct record *record, const json_t *entry)

@@ -21,8 +21,7 @@ static json_t *describe_frame(const struct flight_frame *frame, bool is_innermos
     char *build_id = xstrndup(frame->build_id, sizeof frame->build_id - 1);
     json_t *json = json_object();
     json_set_text(json, "library", library);
-    json_object_set_new(json, "offset",
-                        json_textf("0x%llx", (unsigned long long)(*library ? frame->offset : frame->address)));
+    json_set_count(json, "offset", *library ? frame->offset : frame->address);
     if (*build_id)
         json_set_text(json, "build_id", build_id);
     /* A return address may be the first byte of the next function. */
@@ -117,7 +116,8 @@ static void add_backtrace(json_t *threads, size_t index, json_t *frames)
 json_t *stacks_of_threads(pid_t pid, pid_t first, const struct flight *flight)
 {
     json_t *threads = list_threads(pid, first);
-    size_t asked = json_array_size(threads) < FLIGHT_STACKS ? json_array_size(threads) : FLIGHT_STACKS;
+    size_t asked =
+        json_array_size(threads) < FLIGHT_STACKS ? json_array_size(threads) : FLIGHT_STACKS;
     for (size_t i = 0; i < asked; i++)
         syscall(SYS_tgkill, pid, (pid_t)json_get_count(json_array_get(threads, i), "tid"),
                 WORKER_STACK_SIGNAL);
