@@ -30,6 +30,13 @@ const char *symptom_status(struct emitter *emitter, enum symptom_kind kind)
     return emit_format(emitter, "%d", is_fault ? PROGRAM_SAW_FAULT : PROGRAM_CANNOT_TELL);
 }
 
+static const char *growth_unit(const struct symptom *symptom)
+{
+    if (symptom->kind == SYMPTOM_SLOWDOWN)
+        return "times as slow as at best";
+    return metric_is_bytes(symptom->metric) ? "bytes an iteration" : "an iteration";
+}
+
 static void declare_watchdog(struct emitter *emitter)
 {
     emit_include(emitter, "signal.h");
@@ -43,6 +50,27 @@ static void declare_watchdog(struct emitter *emitter)
         "    dprintf(1, \"iteration %%llu: no progress for %%d s\\n\", iteration, PATIENCE);\n"
         "    _Exit(%s);\n}",
         symptom_status(emitter, SYMPTOM_HANG));
+}
+
+/* A driver's process may first use up memory that it holds, and dies if it leaks for too long. */
+static const char *early_verdict(struct emitter *emitter)
+{
+    const struct symptom *symptom = symptom_of(emitter);
+    if (!symptom->period)
+        return "";
+    const char *period = emit_number(emitter, symptom->period);
+    emit_once(emitter, EMIT_DEFINES, "#define PERIOD (iterations / 10 < %s ? iterations / 10 : %s)",
+              period, period);
+    return emit_format(
+        emitter,
+        "    static double before;\n"
+        "    static int rises;\n"
+        "    rises = before && now - before > %g * (double)PERIOD ? rises + 1 : 0;\n"
+        "    if (rises == 4) {\n"
+        "        printf(\"growth: %%.6g %s: FAULT\\n\", (now - before) / (double)PERIOD);\n"
+        "        _Exit(%d);\n    }\n"
+        "    before = now;\n",
+        symptom->limit, growth_unit(symptom), PROGRAM_SAW_FAULT);
 }
 
 static void declare_sampling(struct emitter *emitter)
@@ -68,8 +96,8 @@ static void declare_sampling(struct emitter *emitter)
               "    static unsigned long long base_iteration;\n"
               "    static double base;\n"
               "    double now = measure();\n\n"
-              "    printf(\"iteration %%llu: %s %%.0f\\n\", done, now);\n%s}",
-              label, judge);
+              "    printf(\"iteration %%llu: %s %%.0f\\n\", done, now);\n%s%s}",
+              label, judge, early_verdict(emitter));
 }
 
 static void declare_driver_exit(struct emitter *emitter)
@@ -159,9 +187,11 @@ void symptom_after_batch(struct emitter *emitter, const char *done)
         emit_line(emitter, "alarm(PATIENCE);");
     if (!is_measured(emitter))
         return;
-    const char *is_due =
-        emit_format(emitter, "if (%s * 10 / iterations > (%s - 1) * 10 / iterations)", done,
-                    emitter->spec->depth > 1 || emitter->spec->graph ? "first" : "iteration");
+    const char *is_due = emit_format(
+        emitter,
+        symptom_of(emitter)->period ? "if (%s / PERIOD > (%s - 1) / PERIOD)"
+                                    : "if (%s * 10 / iterations > (%s - 1) * 10 / iterations)",
+        done, emitter->spec->depth > 1 || emitter->spec->graph ? "first" : "iteration");
     if (emitter_lanes(emitter) == 1) {
         emit_line(emitter, "%s", is_due);
         emit_line(emitter, "    sample(%s);", done);
@@ -186,9 +216,7 @@ void symptom_finish(struct emitter *emitter)
         emit_line(emitter, "return 0;");
         return;
     }
-    const char *unit = symptom->kind == SYMPTOM_SLOWDOWN  ? "times as slow as at best"
-                       : metric_is_bytes(symptom->metric) ? "bytes an iteration"
-                                                          : "an iteration";
+    const char *unit = growth_unit(symptom);
     emit_line(emitter,
               "printf(\"growth: %%.6g %s: %%s\\n\", growth, growth > %g ? \"FAULT\" : \"ok\");",
               unit, symptom->limit);

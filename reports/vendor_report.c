@@ -90,7 +90,8 @@ static void write_steps(FILE *out, const json_t *report)
     markdown_block(out, "sh", "tar xzf " VENDOR_ARCHIVE "\nmake -C repro\nrepro/repro");
     fprintf(
         out,
-        "It runs %s iterations. It exits with 0 if the fault is absent, with 1 or by a signal "
+        "It runs up to %s iterations. It exits with 0 if the fault is absent, with 1 or by a "
+        "signal "
         "if it is there, and with 2 if it cannot tell. `repro ITERATIONS DEVICE` sets the count "
         "and a part of the device's name.\n\n",
         format_count(json_get_number(repro, "iterations")).text);

@@ -69,12 +69,24 @@ static bool is_immediate(const json_t *finding)
                  : json_get_count(finding, "iteration") <= 1;
 }
 
+/* Unless the leak's sites are known, and none of them is in that call. */
+static bool may_allocate_in(const json_t *leak, const char *call)
+{
+    const json_t *sites = json_object_get(leak, "sites");
+    for (size_t i = 0; i < json_array_size(sites); i++)
+        if (json_text_is(json_array_get(sites, i), "call", call))
+            return true;
+    return !*call || !*finding_culprit(leak);
+}
+
 bool finding_matches(const json_t *wanted, const json_t *found, bool any_call)
 {
     if (!finding_resembles(wanted, found))
         return false;
     if (finding_is_leak(wanted))
-        return !json_text_is(found, "owner", "program") || json_text_is(wanted, "owner", "program");
+        return (any_call || may_allocate_in(found, finding_culprit(wanted))) &&
+               (!json_text_is(found, "owner", "program") ||
+                json_text_is(wanted, "owner", "program"));
     if (!json_object_get(wanted, "phase") || json_text_is(wanted, "kind", "driver_exit"))
         return true;
     if (!agree(wanted, found, "phase") || (is_immediate(found) && !is_immediate(wanted)))

@@ -19,7 +19,7 @@
 #define MIB 1048576.0
 #define COMFORTABLE_SECONDS 4.0
 /* Each try leaves a process that reuses memory with more of it. */
-#define REUSE_FACTOR 1.5
+#define REUSE_MARGIN 6.0
 
 static double speed_of(const struct job *job)
 {
@@ -37,9 +37,9 @@ static double convincing_growth(const json_t *finding)
         return 1024 * MIB;
     if (json_text_is(finding, "metric", "device_memory"))
         return 32 * MIB;
-    return json_text_is(finding, "metric", "heap") || finding_is_in_driver_process(finding)
-               ? 2 * MIB
-               : 16 * MIB;
+    if (finding_is_in_driver_process(finding))
+        return MIB / 2; /* for each of several readings in a row */
+    return json_text_is(finding, "metric", "heap") ? 2 * MIB : 16 * MIB;
 }
 
 static double leak_length(const struct job *job, const json_t *finding, double seen_after)
@@ -49,9 +49,15 @@ static double leak_length(const struct job *job, const json_t *finding, double s
     double half = fmin(convincing, fmax(COMFORTABLE_SECONDS * speed_of(job), convincing / 8));
     /* What took long to show may come in rare steps. A large leak must not fill the machine. */
     half = fmax(half, fmin(seen_after / 2, 16 * convincing));
-    if (job->trials.hidden > 0)
-        return REUSE_FACTOR * job->trials.hidden / rate + half;
-    return 2 * (half + fmax(json_get_number(finding, "onset_iteration"), 0));
+    double onset = fmax(json_get_number(finding, "onset_iteration"), 0);
+    if (!finding_is_in_driver_process(finding))
+        return 2 * (half + onset);
+    /* The trials met a process that may have been leaking already. The vendor's will be new. */
+    double share = candidate_work_share(job->shrunk.best, job->original) *
+                   (double)(job->spec.threads * job->spec.procs) /
+                   (double)(job->original->threads * job->original->procs);
+    onset = fmax(onset, json_get_number(job->fault.finding, "onset_iteration") / share);
+    return 2 * (fmax(half, 3 * convincing) + onset) + REUSE_MARGIN * job->trials.hidden / rate;
 }
 
 static uint64_t rounded_up(double count)
@@ -87,6 +93,10 @@ static bool describe_program(struct job *job, struct error *error)
     if (!finding_symptom(job_finding(job), spec->device, &spec->symptom, error))
         return false;
     spec->iterations = program_length(job);
+    if (spec->symptom.process && spec->symptom.kind == SYMPTOM_LEAK)
+        spec->symptom.period = rounded_up(
+            fmax(convincing_growth(job_finding(job)) / finding_strength(job_finding(job)),
+                 4 * (double)spec->depth));
     spec->symptom.patience = trials_patience(&job->trials);
     const char *shell = job->trials.options.monitors.driver_shell;
     if (spec->symptom.process && shell) {
@@ -118,18 +128,18 @@ static bool run_program(struct job *job, struct tool_result *result, struct erro
 {
     struct words environment = {0};
     char *path = xasprintf("%s/repro", job->folder);
-    char *count = xasprintf("%llu", (unsigned long long)job->spec.iterations);
+
     char *pid = xasprintf("DRIVER_PID=%s", job->pid);
     devices_add_environment(&environment, job->spec.device);
     words_add(&environment, *job->pid ? pid : "DRIVER_PID");
     words_add(&environment, "DRIVER_SHELL");
     double seconds =
         90 + 2 * job->spec.symptom.patience + 10 * (double)job->spec.iterations / speed_of(job);
-    bool ran = tool_run((const char *const[]){path, count, NULL}, environment.items, seconds,
-                        result, error);
+    bool ran =
+        tool_run((const char *const[]){path, NULL}, environment.items, seconds, result, error);
     words_free(&environment);
     free(pid);
-    free(count);
+
     free(path);
     return ran;
 }
@@ -159,8 +169,7 @@ static bool try_once(struct job *job, struct error *error)
     }
     job->failures += failed;
     json_decref(result.output);
-    if (job->trials.hidden > 0)
-        job->spec.iterations = rounded_up(REUSE_FACTOR * (double)job->spec.iterations);
+
     bool killed_driver = failed && job->spec.symptom.kind == SYMPTOM_DRIVER_EXIT;
     return !result.was_cut_off && !signals_interrupt() && (!killed_driver || job->trials.restart);
 }
@@ -172,7 +181,7 @@ static void try_program(struct job *job)
     struct rlimit cores;
     if (getrlimit(RLIMIT_CORE, &cores) == 0)
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, cores.rlim_max});
-    job_say(job, "Building repro.c (%zu lines) and running it for %s iterations.", job->lines,
+    job_say(job, "Building repro.c (%zu lines) and running it for up to %s iterations.", job->lines,
             format_count((double)job->spec.iterations).text);
     uint64_t tries =
         job->request->tries ? job->request->tries : (uint64_t)fmax(3, (double)job->trials.repeats);

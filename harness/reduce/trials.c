@@ -223,7 +223,8 @@ static void learn_of_reuse(struct trials *trials, const struct sighting *sightin
         return;
     double onset = json_get_number(finding_at(trials, sighting), "onset_iteration");
     double usual = json_get_number(wanted_of(trials), "onset_iteration");
-    if (trials->hidden > 0 || (onset - 2 * usual) * sighting->strength > MIB)
+    bool is_late = onset * sighting->strength > MIB / 2 && fabs(onset - usual) > 0.05 * usual;
+    if (trials->hidden > 0 || is_late)
         trials->hidden = fmax(trials->hidden, (double)sighting->iterations * sighting->strength);
 }
 
