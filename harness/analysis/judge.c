@@ -250,6 +250,9 @@ struct judgement judge_series(const struct point *points, size_t count,
     /* Two steps in the run may be warm-up and chance, and small ones are let pass more often. */
     double steps = options.step > options.small_step ? 2 : 6;
     found.could_miss = fmax(found.could_miss, steps * options.step) / span;
+    /* Readings are rounded, so even a perfect line is not known perfectly. */
+    found.low = fmin(found.low, found.rate - 1e-3 * fabs(found.rate));
+    found.high = fmax(found.high, found.rate + 1e-3 * fabs(found.rate));
     found.rate /= span;
     found.low = (found.verdict == GROWTH_LEAK ? fmax(0, found.low) : found.low) / span;
     found.high /= span;
