@@ -133,9 +133,15 @@ static bool is_a_run(const json_t *report)
     return *json_get_text(json_object_get(report, "workload"), "text");
 }
 
-/* The folder of the node or workload that a finding of a fleet or suite names, or NULL. */
+/* The folder that a finding of a fleet, suite or comparison names, or NULL. */
 static char *inner_folder(const char *folder, const json_t *report, const json_t *finding)
 {
+    const char *run = json_get_text(finding, "run"); /* in a comparison, as the user typed it */
+    if (*run && (*run == '/' || access(run, F_OK) == 0))
+        return xstrdup(run);
+    if (*run)
+        return xasprintf("%s/%s", json_get_text(json_object_get(report, "environment"), "folder"),
+                         run);
     const char *name = json_get_text(finding, "folder");
     if (!*name)
         name = json_get_text(finding, json_text_is(report, "kind", "fleet") ? "node" : "workload");
@@ -202,6 +208,9 @@ bool case_load(struct fault_case *fault, const char *path, const char *choice, s
         fault->finding = choose(fault->report, folder, choice, error);
     if (fault->finding)
         fault->others = list_findings(json_object_get(fault->report, "findings"), fault->finding);
+    if (json_text_is(fault->finding, "change", "new"))
+        fault->last_good =
+            json_incref(json_object_get(json_object_get(fault->report, "old"), "device"));
     bool loaded = fault->finding && descend(fault, folder, 0, error);
     free(folder);
     if (!loaded)
@@ -213,6 +222,7 @@ void case_free(struct fault_case *fault)
 {
     json_decref(fault->report);
     json_decref(fault->others);
+    json_decref(fault->last_good);
     *fault = (struct fault_case){0};
 }
 
@@ -312,15 +322,15 @@ static bool was_good(const json_t *report, const json_t *finding, const char *wo
 {
     json_t *sought = json_deep_copy(finding);
     json_set_text(sought, "workload", workload);
-    bool is_listed = counterpart(report, sought) != NULL;
+    bool is_new = json_text_is(counterpart(report, sought), "change", "new");
     json_decref(sought);
     if (json_object_get(report, "old"))
-        return is_listed; /* a comparison lists the regressions */
+        return is_new;
     return json_text_is(report, "verdict", "pass") &&
            json_text_is(json_object_get(report, "workload"), "name", workload);
 }
 
-json_t *case_last_good(const struct fault_case *fault, const char *path, struct error *error)
+bool case_add_last_good(struct fault_case *fault, const char *path, struct error *error)
 {
     const char *workload = json_get_text(json_object_get(fault->report, "workload"), "name");
     char *folder = folder_of(path);
@@ -334,5 +344,7 @@ json_t *case_last_good(const struct fault_case *fault, const char *path, struct 
                      folder, workload);
     json_decref(report);
     free(folder);
-    return device;
+    json_decref(fault->last_good);
+    fault->last_good = device;
+    return device != NULL;
 }

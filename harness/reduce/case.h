@@ -4,13 +4,14 @@
 #include "reduce/candidate.h"
 
 struct fault_case {
-    json_t *report;  /* of one run */
-    json_t *finding; /* in that report */
-    json_t *others;  /* a line for each of the folder's other findings, with its number */
+    json_t *report;    /* of one run */
+    json_t *finding;   /* in that report */
+    json_t *last_good; /* a device whose driver did not have the fault, or NULL */
+    json_t *others;    /* a line for each of the folder's other findings, with its number */
 };
 
-/* `folder` is that of a run, a suite or a fleet. `choice` is a finding's number, kind, workload,
- * process or metric, or NULL for the one that is the likeliest cause of the others. */
+/* `folder` is that of a run, suite, fleet or comparison. `choice` is a finding's number, kind,
+ * workload, process or metric, or NULL for the one that is the likeliest cause of the others. */
 bool case_load(struct fault_case *fault, const char *folder, const char *choice,
                struct error *error);
 void case_free(struct fault_case *fault);
@@ -21,5 +22,5 @@ const json_t *case_device(const struct fault_case *fault);
 /* The run's workload and options. Its files lose their folders, and --pinned becomes operands. */
 struct candidate *case_candidate(const struct fault_case *fault, struct error *error);
 
-/* The driver of a run, suite or comparison in `folder` that did not have this fault. */
-json_t *case_last_good(const struct fault_case *fault, const char *folder, struct error *error);
+/* Sets `last_good` from a run, suite or comparison, which must show that the fault was absent. */
+bool case_add_last_good(struct fault_case *fault, const char *folder, struct error *error);

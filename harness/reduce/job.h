@@ -11,7 +11,7 @@ struct job {
     char *folder;
     struct fault_case fault;
     struct trials trials;
-    json_t *devices, *secrets, *last_good, *notes;
+    json_t *devices, *secrets, *notes;
     struct candidate *original;
     struct sighting baseline;
     struct shrunk shrunk;

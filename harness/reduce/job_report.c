@@ -95,8 +95,8 @@ static json_t *describe_program(const struct job *job)
         json_set_text(repro, "stopped", job->trials.stop);
     if (job->spec.symptom.process)
         json_set_text(repro, "driver_process", job->spec.symptom.process);
-    if (job->last_good)
-        json_object_set(repro, "last_good", job->last_good);
+    if (job->fault.last_good)
+        json_object_set(repro, "last_good", job->fault.last_good);
     const char *dump = dialect->dump_command ? dialect->dump_command(job->spec.device) : NULL;
     if (dump)
         json_set_text(repro, "dump_command", dump);

@@ -141,8 +141,7 @@ static bool load(struct job *job, struct error *error)
         !(job->trials.backend = backend_find(json_get_text(job->fault.report, "backend"), error)) ||
         !can_be_written(job, error))
         return false;
-    if (request->last_good &&
-        !(job->last_good = case_last_good(&job->fault, request->last_good, error)))
+    if (request->last_good && !case_add_last_good(&job->fault, request->last_good, error))
         return false;
     job->secrets = secrets_of(job->fault.report);
     job->shrunk.best = case_candidate(&job->fault, error);
@@ -290,8 +289,8 @@ static bool write_program(struct job *job, struct error *error)
 
 static void job_free(struct job *job)
 {
-    json_t *values[] = {job->devices, job->secrets, job->last_good, job->notes,
-                        job->calls,   job->title,   job->output,    job->trials.sightings};
+    json_t *values[] = {job->devices, job->secrets, job->notes,           job->calls,
+                        job->title,   job->output,  job->trials.sightings};
     for (size_t i = 0; i < COUNT_OF(values); i++)
         json_decref(values[i]);
     candidate_free(job->original);
