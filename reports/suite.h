@@ -11,6 +11,9 @@ void suite_write_page(struct page *page, const json_t *report);
 /* A cell of page_table. `verdict` and `link` may be NULL. */
 json_t *table_cell_of(const char *text, const char *verdict, const char *link);
 
+/* The rows of a table, those with the gravest `verdict` first. */
+json_t *rows_by_verdict(const json_t *entries, json_t *(*row_of)(const json_t *entry));
+
 /* The first few names of those `entries` that have this verdict: "a, b and 3 more". */
 void write_names_with(FILE *out, const json_t *entries, const char *verdict);
 

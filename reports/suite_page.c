@@ -40,15 +40,21 @@ static json_t *workload_row(const json_t *entry)
     return row;
 }
 
-static void page_workloads(struct page *page, const json_t *workloads)
+json_t *rows_by_verdict(const json_t *entries, json_t *(*row_of)(const json_t *entry))
 {
     static const char *const order[] = {"fail",  "error", "inconclusive",
                                         "known", "pass",  "skipped"};
     json_t *rows = json_array();
     for (size_t rank = 0; rank < COUNT_OF(order); rank++)
-        for (size_t i = 0; i < json_array_size(workloads); i++)
-            if (json_text_is(json_array_get(workloads, i), "verdict", order[rank]))
-                json_array_append_new(rows, workload_row(json_array_get(workloads, i)));
+        for (size_t i = 0; i < json_array_size(entries); i++)
+            if (json_text_is(json_array_get(entries, i), "verdict", order[rank]))
+                json_array_append_new(rows, row_of(json_array_get(entries, i)));
+    return rows;
+}
+
+static void page_workloads(struct page *page, const json_t *workloads)
+{
+    json_t *rows = rows_by_verdict(workloads, workload_row);
     page_section(page, "Workloads");
     page_table(page,
                json_pack("[ssssss]", "Workload", "Verdict", "Iterations", "Time",

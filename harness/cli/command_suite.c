@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/units.h"
+#include "cli/metrics_file.h"
 #include "cli/publish.h"
 #include "cli/run_options.h"
 #include "cli/suite_progress.h"
@@ -18,6 +19,7 @@ struct settings {
     struct device_choice choice;
     struct selection selection;
     struct run_options options;
+    struct metrics_file metrics;
     const char *preset, *known, *write_known, *out;
     bool list, resume, json;
 };
@@ -56,10 +58,11 @@ static const struct option_row output_rows[] = {
 
 extern const struct command suite_command;
 
-static int publish(const struct suite *suite, const struct settings *settings)
+static int publish(const struct suite *suite, struct settings *settings)
 {
     struct error error;
     json_t *report = suite_report(suite);
+    metrics_file_write(&settings->metrics, report);
     int status = publish_report(json_incref(report), suite->folder, settings->json);
     if (settings->write_known && !known_write(settings->write_known, report, &error))
         status = error_print(&error);
@@ -67,11 +70,11 @@ static int publish(const struct suite *suite, const struct settings *settings)
     return status;
 }
 
-static int soak(struct suite *suite, const struct settings *settings, double began)
+static int soak(struct suite *suite, struct settings *settings, double began)
 {
     struct suite_progress progress;
-    struct suite_observer observer =
-        suite_progress_begin(&progress, suite, settings->json ? stderr : stdout);
+    struct suite_observer observer = suite_progress_begin(
+        &progress, suite, settings->json ? stderr : stdout, &settings->metrics);
     suite_run(suite, began, &observer);
     suite_progress_end(&progress);
     return publish(suite, settings);
@@ -102,7 +105,7 @@ static bool claim_folder(struct suite *suite, const struct settings *settings, s
 }
 
 /* A script that asked for a report gets one, even if all it says is why nothing ran. */
-static int refuse(struct suite *suite, const struct settings *settings, const struct error *cause)
+static int refuse(struct suite *suite, struct settings *settings, const struct error *cause)
 {
     struct error error;
     int status = error_print(cause);
@@ -110,7 +113,8 @@ static int refuse(struct suite *suite, const struct settings *settings, const st
         !claim_folder(suite, settings, &error))
         return status;
     suite_set_end(suite, "error", cause->cause);
-    return publish_report(suite_report(suite), suite->folder, settings->json);
+    settings->write_known = NULL; /* an empty list must not replace the last one */
+    return publish(suite, settings);
 }
 
 static bool apply_preset(struct settings *settings, struct error *error)
@@ -138,7 +142,7 @@ static int start(struct settings *settings, double began)
     struct error error;
     json_t *known = NULL;
     json_t *members = NULL;
-    if (!apply_preset(settings, &error) ||
+    if (!apply_preset(settings, &error) || !metrics_file_begin(&settings->metrics, &error) ||
         (settings->known && !(known = known_read(settings->known, &error))) ||
         !(members = selection_members(&settings->selection, &error))) {
         json_decref(known);
@@ -164,7 +168,7 @@ static int start(struct settings *settings, double began)
 
 /* The suite keeps its own workloads and options. Only its time and the known findings may change.
  */
-static int resume(const char *folder, const struct settings *settings, double began)
+static int resume(const char *folder, struct settings *settings, double began)
 {
     struct error error;
     struct suite suite;
@@ -177,6 +181,7 @@ static int resume(const char *folder, const struct settings *settings, double be
         json_set_number(json_object_get(suite.state, "options"), "duration",
                         settings->options.duration);
     bool is_ready = (known || !settings->known) && suite_claim(&suite, folder, &error) &&
+                    metrics_file_begin(&settings->metrics, &error) &&
                     suite_find_devices(&suite, &error);
     int status = is_ready ? soak(&suite, settings, began) : error_print(&error);
     suite_free(&suite);
@@ -217,6 +222,7 @@ const struct command suite_command = {
             {run_shape_rows, FIELD(options)},
             {monitor_settings_rows, FIELD(options.monitors)},
             {output_rows, 0},
+            {metrics_file_rows, FIELD(metrics)},
             {0},
         },
     .run = run,

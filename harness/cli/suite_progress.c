@@ -25,9 +25,10 @@ static void clear_line(struct suite_progress *progress)
         clock_seconds() + (progress->is_terminal ? TERMINAL_PERIOD_SECONDS : LOG_PERIOD_SECONDS);
 }
 
-static void show_running(void *context, const char *name, uint64_t completed)
+static void show_running(void *context, const char *name, const struct run_view *view)
 {
     struct suite_progress *progress = context;
+    metrics_file_update(progress->metrics, view->record);
     struct pollfd out = {fileno(progress->out), POLLOUT, 0};
     /* A terminal held by Ctrl-S must not hold up the supervisor. */
     if (clock_seconds() < progress->line_due || poll(&out, 1, 0) != 1)
@@ -35,7 +36,7 @@ static void show_running(void *context, const char *name, uint64_t completed)
     clear_line(progress);
     print_safely(progress->out, "%s: %.30s, iteration %s%s",
                  format_duration(ceil(clock_seconds() - progress->began)).text, name,
-                 format_count((double)completed).text, progress->is_terminal ? "" : "\n");
+                 format_count((double)view->completed).text, progress->is_terminal ? "" : "\n");
     progress->line_is_open = progress->is_terminal;
     fflush(progress->out);
 }
@@ -61,11 +62,13 @@ static void show_result(void *context, const struct suite *suite, const json_t *
 }
 
 struct suite_observer suite_progress_begin(struct suite_progress *progress,
-                                           const struct suite *suite, FILE *out)
+                                           const struct suite *suite, FILE *out,
+                                           struct metrics_file *metrics)
 {
     const char *terminal = getenv("TERM");
     *progress = (struct suite_progress){
         .out = out,
+        .metrics = metrics,
         .is_terminal = isatty(fileno(out)) && !(terminal && strcmp(terminal, "dumb") == 0),
         .began = clock_seconds() - json_get_number(suite->state, "seconds"),
     };

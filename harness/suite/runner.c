@@ -95,7 +95,7 @@ static void observe(void *context, struct run_view *view)
     struct watcher *watcher = context;
     const struct suite_observer *observer = watcher->runner->observer;
     pace_observe(&watcher->pace, view, clock_seconds());
-    observer->running(observer->context, watcher->name, view->completed);
+    observer->running(observer->context, watcher->name, view);
 }
 
 static json_t *devices_of(const struct suite *suite, const json_t *member)

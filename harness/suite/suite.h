@@ -19,7 +19,7 @@ struct suite {
 };
 
 struct suite_observer {
-    void (*running)(void *context, const char *name, uint64_t completed);
+    void (*running)(void *context, const char *name, const struct run_view *view);
     /* `turn` counts this workload's runs from 1. */
     void (*ran)(void *context, const struct suite *suite, const json_t *digest, uint64_t turn);
     void *context;

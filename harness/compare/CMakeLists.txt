@@ -1,0 +1,1 @@
+soak_module(compare soak_suite)
