@@ -124,7 +124,19 @@ static void suggest_for_findings(json_t *report)
         }
     }
     if (json_text_is(json_object_get(report, "end"), "reason", "done"))
-        suggest_length(report, "Confirm it in a longer run:", CONFIRMING_FACTOR * length_of(report));
+        suggest_length(report,
+                       "Confirm it in a longer run:", CONFIRMING_FACTOR * length_of(report));
+}
+
+/* Most drivers pass any one loop, and leak in another. */
+static void suggest_suite(json_t *report)
+{
+    const char *backend = json_get_text(report, "backend");
+    const char *device = json_get_text(json_object_get(report, "device"), "name");
+    if (*backend && *device && strcmp(backend, "null") != 0)
+        report_suggest(report, "Try the driver's other calls too:",
+                       (const char *const[]){report_program(report), "suite", "--backend", backend,
+                                             "--device", device, NULL});
 }
 
 void run_suggest(json_t *report, const char *folder)
@@ -132,8 +144,8 @@ void run_suggest(json_t *report, const char *folder)
     const json_t *end = json_object_get(report, "end");
     const char *program = report_program(report);
     if (json_text_is(end, "reason", "running")) {
-        report_suggest(report, "Look again later:",
-                       (const char *const[]){program, "report", folder, NULL});
+        report_suggest(report,
+                       "Look again later:", (const char *const[]){program, "report", folder, NULL});
     } else if (json_text_is(report, "verdict", "fail")) {
         suggest_for_findings(report);
         suggest_reproducer(report, folder);
@@ -141,7 +153,9 @@ void run_suggest(json_t *report, const char *folder)
         if (!json_array_size(json_object_get(report, "next")) && length_of(report) == 0)
             report_suggest(report, "See which devices can be used:",
                            (const char *const[]){program, "devices", NULL});
-    } else if (json_text_is(report, "verdict", "inconclusive")) {
+    } else if (json_text_is(report, "verdict", "pass")) {
+        suggest_suite(report);
+    } else {
         if (!json_text_is(end, "reason", "done"))
             suggest_again(report, "Run it again, to its end:", NULL, NULL);
         else if (run_shortfall(report) > 0)

@@ -46,7 +46,7 @@ static size_t choose_findings(const json_t *findings, const json_t *chosen[SUMMA
 static void write_failure(FILE *out, const json_t *report)
 {
     const json_t *findings = json_object_get(report, "findings");
-    const json_t *chosen[SUMMARY_FINDINGS];
+    const json_t *chosen[SUMMARY_FINDINGS] = {0};
     size_t count = choose_findings(findings, chosen);
     for (size_t i = 0; i < count; i++) {
         fputs(i ? "; " : "", out);

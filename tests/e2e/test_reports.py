@@ -46,6 +46,7 @@ def test_a_pass_states_what_it_could_have_missed_and_not_measure(publish):
     result = publish(journal)
     assert "in 100,000 iterations of readback" in result.assert_passed()["summary"]
     assert "could have missed a leak of up to" in result.stdout
+    assert commands(result.report)[0][:4] == ["soak", "suite", "--backend", "opencl"]
     assert "The NVML monitor was unavailable: no library." in result.stdout
 
 
