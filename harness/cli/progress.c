@@ -85,7 +85,8 @@ static void print_deaths(struct progress *progress, const struct run_view *view)
 {
     const json_t *findings = view->record->findings;
     bool goes_on = progress->request->options.restarts || progress->request->options.procs > 1;
-    for (; goes_on && progress->findings_shown < json_array_size(findings); progress->findings_shown++) {
+    for (; goes_on && progress->findings_shown < json_array_size(findings);
+         progress->findings_shown++) {
         const json_t *finding = json_array_get(findings, progress->findings_shown);
         if (!json_object_get(finding, "worker_iteration"))
             continue;
@@ -110,15 +111,17 @@ static void announce_leaks(struct progress *progress, const struct run_view *vie
     json_array_foreach (findings, index, finding) {
         char *reading = xasprintf("%s of %s", json_get_text(finding, "metric"),
                                   json_get_text(finding, "process"));
-        if (json_text_is(finding, "kind", "leak") && !json_object_get(progress->announced, reading)) {
+        if (json_text_is(finding, "kind", "leak") &&
+            !json_object_get(progress->announced, reading)) {
             double rate = json_get_number(finding, "per_iteration");
             json_object_set_new(progress->announced, reading, json_true());
             clear_line(progress);
-            print_safely(progress->out,
-                         "Provisional leak at iteration %s: %s grows by %s per iteration. "
-                         "It may yet level off.\n",
-                         format_count((double)view->completed).text, reading,
-                         (json_text_is(finding, "unit", "bytes") ? format_bytes : format_number)(rate).text);
+            print_safely(
+                progress->out,
+                "Provisional leak at iteration %s: %s grows by %s per iteration. "
+                "It may yet level off.\n",
+                format_count((double)view->completed).text, reading,
+                (json_text_is(finding, "unit", "bytes") ? format_bytes : format_number)(rate).text);
         }
         free(reading);
     }
@@ -146,7 +149,8 @@ static void look_at_readings(struct progress *progress, struct run_view *view, b
     if (may_print)
         announce_leaks(progress, view);
     double share = progress->growth_budget ? 10 * LOOKING_SHARE : LOOKING_SHARE;
-    progress->look_due = view->seconds + fmax(fmin(view->seconds / 30, 10), (clock_seconds() - start) / share);
+    progress->look_due =
+        view->seconds + fmax(fmin(view->seconds / 30, 10), (clock_seconds() - start) / share);
 }
 
 static void print_line(struct progress *progress, const struct run_view *view)
@@ -160,8 +164,8 @@ static void print_line(struct progress *progress, const struct run_view *view)
     snprintf(line, sizeof line, "iteration %s%s%s, %s/s, %s left, %s", format_count(completed).text,
              options->iterations ? " of " : "",
              options->iterations ? format_count((double)options->iterations).text : "",
-             format_number(rate).text, isfinite(left) ? format_duration(ceil(fmax(left, 0))).text : "?",
-             progress->trend);
+             format_number(rate).text,
+             isfinite(left) ? format_duration(ceil(fmax(left, 0))).text : "?", progress->trend);
     if (progress->is_terminal) {
         struct winsize window = {0};
         ioctl(fileno(progress->out), TIOCGWINSZ, &window);
@@ -188,6 +192,20 @@ void progress_observe(void *context, struct run_view *view)
     if (may_print && view->looping && view->seconds >= progress->line_due)
         print_line(progress, view);
     fflush(progress->out);
+}
+
+void progress_next_run(struct progress *progress, const char *label, const json_t *report)
+{
+    clear_line(progress);
+    const json_t *finding = json_array_get(json_object_get(report, "findings"), 0);
+    print_safely(progress->out, "%s: %s%s%s\n", label, json_get_text(report, "verdict"),
+                 finding ? ": " : "", json_get_text(finding, "message"));
+    fflush(progress->out);
+    json_object_clear(progress->announced);
+    progress->notes_shown = progress->monitors_shown = SIZE_MAX;
+    progress->findings_shown = 0;
+    progress->look_due = 0;
+    progress->line_due = progress->is_terminal ? 0.2 : 10;
 }
 
 void progress_end(struct progress *progress)

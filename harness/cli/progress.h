@@ -21,4 +21,7 @@ void progress_begin(struct progress *progress, const struct run_request *request
 
 /* A run_request's `observe`. */
 void progress_observe(void *progress, struct run_view *view);
+
+/* In a sweep: tells how one run has ended, and makes ready for the next. */
+void progress_next_run(struct progress *progress, const char *label, const json_t *report);
 void progress_end(struct progress *progress);

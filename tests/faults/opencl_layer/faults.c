@@ -18,13 +18,20 @@ enum { MAX_FAULTS = 8, OUT_OF_RESOURCES = -5 };
 struct fault {
     void (*action)(struct fault *fault, struct effect *effect);
     char call[64], path[100];
-    long from, until, every, amount, size;
+    long from, until, every, amount, size, after;
     _Atomic long calls;
     int server;
 };
 
 static struct fault faults[MAX_FAULTS];
 static size_t fault_count;
+static struct timespec first_call;
+
+/* An error that a later call will return. */
+static struct {
+    _Atomic int error;
+    bool sticks;
+} pending;
 
 #define ACTION(name)                                                                               \
     static void name(__attribute__((unused)) struct fault *fault,                                  \
@@ -152,6 +159,95 @@ ACTION(start_helper)
         sleep_for_ever(NULL);
 }
 
+static long milliseconds_since(const struct timespec *start)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (now.tv_sec - start->tv_sec) * 1000 + (now.tv_nsec - start->tv_nsec) / 1000000;
+}
+
+/* As a compiler works, for `amount` milliseconds. */
+ACTION(touch_new_memory)
+{
+    struct timespec start;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    for (; milliseconds_since(&start) < fault->amount; usleep(20000))
+        map_and_touch(4096, MAP_PRIVATE);
+}
+
+static size_t recurse(const volatile char *outer) // NOLINT(misc-no-recursion)
+{
+    volatile char frame[512] = {(char)(*outer + 1), 1};
+    return frame[1] ? recurse(frame) + (size_t)frame[0] : 0;
+}
+
+static void *overflow_stack(void *unused)
+{
+    return recurse("") ? unused : NULL;
+}
+
+/* With `amount`, in a thread of the driver's own that has every signal blocked. */
+ACTION(overflow)
+{
+    pthread_t thread;
+    sigset_t all;
+    sigfillset(&all);
+    if (!fault->amount)
+        overflow_stack(NULL);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    pthread_create(&thread, NULL, overflow_stack, NULL);
+    pthread_join(thread, NULL);
+}
+
+static void exit_quietly(int number)
+{
+    _exit(number);
+}
+
+ACTION(catch_segfaults)
+{
+    signal(SIGSEGV, exit_quietly);
+}
+
+static void make_writable(int number, siginfo_t *info, void *context)
+{
+    (void)number;
+    (void)context;
+    mprotect(info->si_addr, 1, PROT_READ | PROT_WRITE);
+}
+
+/* As a driver does that moves pages on demand. */
+ACTION(survive_segfault)
+{
+    struct sigaction before;
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = make_writable, .sa_flags = SA_SIGINFO},
+              &before);
+    segfault(fault, effect);
+    sigaction(SIGSEGV, &before, NULL);
+}
+
+ACTION(ignore_sigterm)
+{
+    signal(SIGTERM, SIG_IGN);
+}
+
+/* The call succeeds, and the next read or wait fails. With `amount`, so does every one after that.
+ */
+ACTION(fail_later)
+{
+    pending.sticks = fault->amount;
+    effect->later_error = OUT_OF_RESOURCES;
+}
+
+/* Adds `amount` bytes to the file at `path`, which outlives the process. */
+ACTION(grow_file)
+{
+    int fd = open(fault->path, O_WRONLY | O_CREAT, 0600);
+    if (posix_fallocate(fd, lseek(fd, 0, SEEK_END), fault->amount) != 0)
+        abort();
+    close(fd);
+}
+
 /* One exchange with the stand-in mic_server. Without it the call fails, or with `amount` hangs. */
 ACTION(ask_server)
 {
@@ -167,12 +263,31 @@ static const struct {
     const char *name;
     void (*action)(struct fault *fault, struct effect *effect);
 } actions[] = {
-    {"leak", leak_heap},      {"mmap", leak_mmap},     {"shm", leak_shared},
-    {"fd", leak_descriptor},  {"thread", leak_thread}, {"segv", segfault},
-    {"abort", abort_process}, {"kill", kill_process},  {"exit", exit_process},
-    {"hang", hang},           {"sleep", nap},          {"slow", slow_down},
-    {"error", return_error},  {"flip", flip_bit},      {"skip", skip_call},
-    {"print", print_line},    {"fork", start_helper},  {"server", ask_server},
+    {"leak", leak_heap},
+    {"mmap", leak_mmap},
+    {"shm", leak_shared},
+    {"fd", leak_descriptor},
+    {"thread", leak_thread},
+    {"segv", segfault},
+    {"abort", abort_process},
+    {"kill", kill_process},
+    {"exit", exit_process},
+    {"hang", hang},
+    {"sleep", nap},
+    {"slow", slow_down},
+    {"error", return_error},
+    {"flip", flip_bit},
+    {"skip", skip_call},
+    {"print", print_line},
+    {"fork", start_helper},
+    {"server", ask_server},
+    {"compile", touch_new_memory},
+    {"overflow", overflow},
+    {"catch", catch_segfaults},
+    {"survive", survive_segfault},
+    {"stubborn", ignore_sigterm},
+    {"late", fail_later},
+    {"file", grow_file},
 };
 
 static void connect_to_server(struct fault *fault)
@@ -201,6 +316,8 @@ static void set_field(struct fault *fault, const char *key, const char *value)
         fault->every = number;
     else if (!strcmp(key, "amount"))
         fault->amount = number;
+    else if (!strcmp(key, "after"))
+        fault->after = number;
     else if (!strcmp(key, "size"))
         fault->size = number;
     else
@@ -236,16 +353,26 @@ void faults_configure(const char *description)
     free(copy);
 }
 
+static bool is_due(const struct fault *fault, long nth, size_t size)
+{
+    if (fault->after && nth == 1)
+        clock_gettime(CLOCK_MONOTONIC, &first_call);
+    return nth >= fault->from && (!fault->until || nth <= fault->until) &&
+           (nth - fault->from) % fault->every == 0 && size >= (size_t)fault->size &&
+           (!fault->after || milliseconds_since(&first_call) >= fault->after);
+}
+
 struct effect faults_strike(const char *call, size_t size)
 {
     struct effect effect = {.flip_bit = -1};
-    for (struct fault *fault = faults; fault < faults + fault_count; fault++) {
-        if (strcmp(fault->call, call) != 0)
-            continue;
-        long nth = ++fault->calls;
-        if (nth >= fault->from && (!fault->until || nth <= fault->until) &&
-            (nth - fault->from) % fault->every == 0 && size >= (size_t)fault->size)
-            fault->action(fault, &effect);
+    if (pending.error && (!strcmp(call, "clFinish") || !strcmp(call, "clEnqueueReadBuffer"))) {
+        effect.error = pending.error;
+        pending.error = pending.sticks ? pending.error : 0;
     }
+    for (struct fault *fault = faults; fault < faults + fault_count; fault++)
+        if (strcmp(fault->call, call) == 0 && is_due(fault, ++fault->calls, size))
+            fault->action(fault, &effect);
+    if (effect.later_error)
+        pending.error = effect.later_error;
     return effect;
 }

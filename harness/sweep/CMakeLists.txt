@@ -1,0 +1,1 @@
+soak_module(sweep soak_run)
