@@ -70,6 +70,21 @@ static bool is_sharp_leak(const struct judgement *found, double share)
     return found->verdict == GROWTH_LEAK && found->high - found->low < share * found->rate;
 }
 
+/* A high-water mark is broken ever more rarely, but by chance some late records come close
+ * together. They are no proof if steps like them gained as much in the first tenth. */
+static bool steps_thin_out(const struct jumps *rises)
+{
+    double early = 0, late = 0;
+    size_t early_count = 0;
+    for (size_t i = 0; i < rises->count; i++) {
+        bool is_early = rises->items[i].x < 0.1;
+        early += is_early ? rises->items[i].size : 0;
+        late += is_early ? 0 : rises->items[i].size;
+        early_count += is_early;
+    }
+    return early_count >= 4 && early > 0.7 * late;
+}
+
 static struct judgement judge_climb(const struct curve *curve, const struct judge_options *options)
 {
     struct jumps rises;
@@ -79,8 +94,13 @@ static struct judgement judge_climb(const struct curve *curve, const struct judg
     if (staircase == REGULAR_STAIRS)
         return stairs;
     struct judgement whole = judge_trend(curve, options);
-    if (is_sharp_leak(&whole, staircase == NO_STAIRS ? 0.2 : 0.8))
+    bool thin_out = staircase == IRREGULAR_STAIRS && steps_thin_out(&rises);
+    if (is_sharp_leak(&whole, staircase == NO_STAIRS ? 0.2 : thin_out ? 0.4 : 0.8))
         return whole;
+    if (thin_out && stairs.verdict != GROWTH_CLEAN) {
+        stairs.verdict = GROWTH_INCONCLUSIVE;
+        stairs.more = 3;
+    }
     if (staircase == IRREGULAR_STAIRS) {
         if (stairs.verdict == GROWTH_LEAK)
             return stairs;

@@ -113,6 +113,23 @@ static void what_cannot_be_told_is_inconclusive(void **state)
     assert_verdicts(shapes, COUNT_OF(shapes), GROWTH_INCONCLUSIVE);
 }
 
+/* As the heap of a CUDA loop that makes surface objects. */
+static double high_water_mark(double iteration)
+{
+    static const double records[] = {1500,  4500,  8500,   12500,  16500,  21000,
+                                     42000, 70000, 120000, 215000, 226000, 262000};
+    double value = 0;
+    for (size_t i = 0; i < COUNT_OF(records); i++)
+        value += iteration > records[i] ? 9000 : 0;
+    return value;
+}
+
+static void steps_that_grow_rarer_are_no_proof(void **state)
+{
+    (void)state;
+    assert_int_equal(judge(high_water_mark, 0).verdict, GROWTH_INCONCLUSIVE);
+}
+
 static void the_onset_is_placed(void **state)
 {
     (void)state;
@@ -213,6 +230,7 @@ int main(void)
         cmocka_unit_test(leaks_are_found_with_their_rate),
         cmocka_unit_test(look_alikes_are_clean),
         cmocka_unit_test(what_cannot_be_told_is_inconclusive),
+        cmocka_unit_test(steps_that_grow_rarer_are_no_proof),
         cmocka_unit_test(the_onset_is_placed),
         cmocka_unit_test(a_leak_beyond_what_could_be_missed_does_not_pass),
         cmocka_unit_test(few_points_suffice_only_after_a_death),
