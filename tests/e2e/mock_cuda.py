@@ -1,4 +1,9 @@
 """Selects the mock CUDA driver, whose settings tests/faults/mock_cuda/mock.h lists."""
+import os
+from pathlib import Path
+
+import pytest
+
 from harness import FAULTS
 
 LIBRARY = FAULTS / "mock_cuda"
@@ -27,3 +32,11 @@ def calls(trace):
     """
     pairs = [(call, int(size)) for call, size in map(str.split, trace.read_text().splitlines())]
     return pairs[pairs.index(("cuDevicePrimaryCtxRetain", 0)):]
+
+
+def toolkit(path):
+    """A file of the CUDA Toolkit. It is too large for CI to install, so its absence only skips."""
+    file = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / path
+    if not file.exists():
+        pytest.skip(f"the CUDA Toolkit's {path} is not installed")
+    return file

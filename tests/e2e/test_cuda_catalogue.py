@@ -1,0 +1,76 @@
+"""Every workload that CUDA can run is correct on the mock, and its C makes the same calls."""
+import os
+import re
+import subprocess
+
+import pytest
+
+import mock_cuda
+from harness import SOURCE
+
+FOLDER = SOURCE / "kernels/workloads"
+NAMES = sorted(file.stem for file in FOLDER.glob("*.soak")
+               if not re.search(r"^tags.*\bopencl\b", file.read_text(), re.MULTILINE))
+SMALL = {"large-buffer", "large-copy", "memory-pattern", "compute"}
+ITERATIONS = 4
+
+
+def without_asides(calls):
+    """The backend also checks each launch once, and drains at its checkpoints."""
+    return [call for call in calls
+            if call[0] not in ("cuFuncGetParamInfo", "cuFuncGetAttribute", "cuStreamSynchronize",
+                               "cuCtxPushCurrent", "cuCtxPopCurrent")]
+
+
+def trace_both(soak, folder, workload, *options):
+    common = ["--backend", "cuda", "--iters", ITERATIONS, *options]
+    result = soak("--workload", workload, *common,
+                  env=mock_cuda.environment(folder, trace=folder / "backend"))
+    assert result.status in (0, 4), result
+    assert result.report["iterations"]["completed"] == ITERATIONS
+    emitted = soak("repro", "--emit", workload, *common)
+    assert emitted.status == 0
+    env = {**os.environ, **mock_cuda.environment(folder, trace=folder / "emitted"),
+           "LIBRARY_PATH": str(mock_cuda.LIBRARY)}
+    subprocess.run(["make", "-s", "-C", emitted.folder,
+                    "CFLAGS=-std=c99 -Wall -Wextra -Werror -pthread"], env=env, check=True)
+    subprocess.run([emitted.folder / "repro"], env=env, check=True, timeout=60)
+    return mock_cuda.calls(folder / "backend"), mock_cuda.calls(folder / "emitted")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_workload(soak, tmp_path, name):
+    text = (FOLDER / f"{name}.soak").read_text()
+    backend, emitted = trace_both(soak, tmp_path, name, *(["--set", "size=4K"] * (name in SMALL)))
+    leaks = re.search(r"^tags.*\bleaks\b", text, re.MULTILINE)
+    assert backend[-1] == emitted[-1] == ("left", ITERATIONS if leaks else 0)
+    order = sorted if len(re.findall(r"^loop\b", text, re.MULTILINE)) > 1 else list
+    assert order(without_asides(backend)) == order(without_asides(emitted))
+
+
+@pytest.mark.parametrize("options", ["--depth 2", "--depth 2 --pinned", "--graph --depth 2",
+                                     "--threads 2"])
+def test_modes(soak, tmp_path, options):
+    backend, emitted = trace_both(soak, tmp_path, "simulation", *options.split())
+    assert sorted(without_asides(backend)) == sorted(without_asides(emitted))
+
+
+def test_a_kernel_from_source_with_every_kind_of_argument(soak, tmp_path):
+    mock_cuda.toolkit("lib64/libnvrtc.so")
+    (tmp_path / "mine.cu").write_text(
+        "__global__ void add(unsigned *data, unsigned amount) { *data += amount * ONE; }\n")
+    (tmp_path / "mine.soak").write_text(
+        "soak 1\nsetup:\n  buffer data size=4 zeroed\n  kernel add from=mine.cu options=-DONE=1\n"
+        "loop:\n  launch add global=1 args=data,local:64,bytes:02000000\n"
+        "  read data expect=2*iteration\n")
+    backend, emitted = trace_both(soak, tmp_path, tmp_path / "mine.soak")
+    assert without_asides(backend) == without_asides(emitted)
+    assert ("cuLaunchKernel", 1 + 64) in backend
+
+
+def test_the_catalogue_and_the_manual_have_every_operation():
+    sources = "".join(file.read_text() for file in SOURCE.glob("harness/workload/ops_cuda_*.c"))
+    operations = set(re.findall(r'\.name = "(\w+)"', sources))
+    used = "".join(file.read_text() for file in FOLDER.glob("cu-*.soak"))
+    assert operations and operations <= set(re.findall(r"^ +(\w+)", used, re.MULTILINE))
+    assert operations <= set(re.findall(r"`(\w+)", (SOURCE / "docs/cuda.md").read_text()))
