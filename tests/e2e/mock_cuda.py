@@ -1,12 +1,23 @@
 """Selects the mock CUDA driver, whose settings tests/faults/mock_cuda/mock.h lists."""
 import os
+import re
 from pathlib import Path
 
 import pytest
 
-from harness import FAULTS
+from harness import FAULTS, SOURCE
 
 LIBRARY = FAULTS / "mock_cuda"
+FOLDER = SOURCE / "kernels/workloads"
+# Those that CUDA can run.
+WORKLOADS = sorted(file.stem for file in FOLDER.glob("*.soak")
+                   if not re.search(r"^tags.*\bopencl\b", file.read_text(), re.MULTILINE))
+
+
+def small(workload):
+    """Options that make a workload quick."""
+    sized = re.search(r"^param size\b", (FOLDER / f"{workload}.soak").read_text(), re.MULTILINE)
+    return ["--set", "size=4K"] if sized else []
 
 
 def environment(folder, old=False, **settings):

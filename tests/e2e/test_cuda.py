@@ -1,5 +1,4 @@
 """The CUDA backend on the mock driver: devices, the main loop, faults and users' kernels."""
-import ctypes.util
 import json
 import subprocess
 from collections import Counter
@@ -40,18 +39,16 @@ def completed(result):
 
 
 def test_without_a_driver_it_says_what_is_missing(soak):
-    if ctypes.util.find_library("cuda"):
+    if "libcuda.so" in subprocess.check_output(["/sbin/ldconfig", "-p"], text=True):
         pytest.skip("this machine has a libcuda")
     result = soak("--backend", "cuda", env={"LD_LIBRARY_PATH": ""})
     assert result.status == 3
     assert "libcuda.so.1 is missing" in result.stderr
 
 
-def test_the_toolkits_stub_is_named(soak):
-    if ctypes.util.find_library("cuda"):
-        pytest.skip("this machine has a libcuda")
-    result = soak("--backend", "cuda",
-                  env={"LD_LIBRARY_PATH": toolkit("lib64/stubs/libcuda.so").parent})
+def test_the_toolkits_stub_is_named(soak, tmp_path):
+    (tmp_path / "libcuda.so.1").symlink_to(toolkit("lib64/stubs/libcuda.so"))
+    result = soak("--backend", "cuda", env={"LD_LIBRARY_PATH": tmp_path})
     assert result.status == 3
     assert "stub" in result.stderr
 

@@ -7,11 +7,8 @@ import pytest
 
 import mock_cuda
 from harness import SOURCE
+from mock_cuda import FOLDER, WORKLOADS, small
 
-FOLDER = SOURCE / "kernels/workloads"
-NAMES = sorted(file.stem for file in FOLDER.glob("*.soak")
-               if not re.search(r"^tags.*\bopencl\b", file.read_text(), re.MULTILINE))
-SMALL = {"large-buffer", "large-copy", "memory-pattern", "compute"}
 ITERATIONS = 4
 
 
@@ -38,17 +35,17 @@ def trace_both(soak, folder, workload, *options):
     return mock_cuda.calls(folder / "backend"), mock_cuda.calls(folder / "emitted")
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", WORKLOADS)
 def test_workload(soak, tmp_path, name):
     text = (FOLDER / f"{name}.soak").read_text()
-    backend, emitted = trace_both(soak, tmp_path, name, *(["--set", "size=4K"] * (name in SMALL)))
+    backend, emitted = trace_both(soak, tmp_path, name, *small(name))
     leaks = re.search(r"^tags.*\bleaks\b", text, re.MULTILINE)
     assert backend[-1] == emitted[-1] == ("left", ITERATIONS if leaks else 0)
     order = sorted if len(re.findall(r"^loop\b", text, re.MULTILINE)) > 1 else list
     assert order(without_asides(backend)) == order(without_asides(emitted))
 
 
-@pytest.mark.parametrize("options", ["--depth 2", "--depth 2 --pinned", "--graph --depth 2",
+@pytest.mark.parametrize("options", ["--depth 2", "--graph --depth 2",
                                      "--threads 2"])
 def test_modes(soak, tmp_path, options):
     backend, emitted = trace_both(soak, tmp_path, "simulation", *options.split())

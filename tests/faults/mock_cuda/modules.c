@@ -236,3 +236,12 @@ CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned x, unsigned y, 
     return launch((CUmodule)function, (uint64_t[]){x, y, z},
                   (uint64_t[]){block_x, block_y, block_z}, stream, arguments);
 }
+
+/* NVRTC asks for the driver's cache through this. */
+CUresult cuGetExportTable(const void **table, const CUuuid *which);
+CUresult cuGetExportTable(const void **table, const CUuuid *which)
+{
+    (void)which;
+    *table = NULL;
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
