@@ -155,6 +155,8 @@ void gpu_explain(struct gpu *gpu, const struct monitored_worker *worker, json_t 
     bool may_be_kernel_fault = is_error && !is_busy && !is_full;
     if (may_be_kernel_fault)
         await_event(gpu);
-    gpu_explain_by_events(gpu, finding,
-                          may_be_kernel_fault || json_text_is(finding, "kind", "hang"));
+    /* A hang lasts long enough for a neighbour to have a fault of its own. */
+    bool is_alone = json_array_size(json_object_get(gpu->memory, "processes")) <= gpu->worker_count;
+    gpu_explain_by_events(
+        gpu, finding, may_be_kernel_fault || (is_alone && json_text_is(finding, "kind", "hang")));
 }

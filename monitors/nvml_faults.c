@@ -132,6 +132,9 @@ static void settle(struct gpu *gpu, const struct gpu_event *event)
     bool is_fault = classify(event->what).class == XID_DEVICE;
     bool is_echo = is_fault && gpu->fault_at > 0 && event->at - gpu->fault_at < SAME_FAULT_SECONDS;
     char *text = describe(event->what);
+    /* The replay of a death raises its Xid once more. */
+    if (event->is_claimed && !is_fault)
+        json_object_set_new(gpu->events_told, text, json_true());
     if (!event->is_claimed && !is_echo && !json_object_get(gpu->events_told, text)) {
         json_object_set_new(gpu->events_told, text, json_true());
         if (is_fault)

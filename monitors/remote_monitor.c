@@ -91,7 +91,8 @@ static void report_exit(struct state *state, const struct remote_process *proces
 static void record_held(struct state *state, bool is_wanted)
 {
     for (struct held_sample *each = state->held; each < state->held + state->held_count; each++) {
-        if (is_wanted && each->at.iteration >= state->last_sample.iteration) {
+        if (is_wanted && each->at.seconds >= state->last_sample.seconds &&
+            !(each->at.iteration < state->last_sample.iteration)) {
             remote_host_record(&state->remote, each->answer, each->at);
             state->last_sample = each->at;
         }
@@ -122,7 +123,7 @@ static void take_answer(struct state *state, struct remote_answer *answer)
     size_t gone_count = remote_host_update(&state->remote, answer->text, gone);
     for (size_t i = 0; i < gone_count && !state->is_between_loops; i++)
         report_exit(state, &gone[i]);
-    if (is_sample && !state->is_between_loops && state->now.iteration > 0 &&
+    if (is_sample && !state->is_between_loops && state->now.seconds > 0 &&
         state->held_count < (answer->is_unasked ? 1 : MAX_HELD))
         state->held[state->held_count++] =
             (struct held_sample){answer->text,
@@ -295,13 +296,15 @@ static void explain(void *opaque, const struct monitored_worker *worker, json_t 
 static void close_monitor(void *opaque)
 {
     struct state *state = opaque;
-    double unwatched = state->now.iteration - state->last_sample.iteration;
+    double unwatched =
+        1 - (state->now.iteration > 0 ? state->last_sample.iteration / state->now.iteration
+                                      : state->last_sample.seconds / state->now.seconds);
     double silence = clock_seconds() - state->link.heard_at;
     bool is_lost = state->is_in_gap ||
                    (state->link.pending_count && silence > 1 + 4 * state->link.usual_delay);
     remote_link_close(&state->link);
     if (is_lost || (state->now.iteration > 0 && !state->remote.has_series))
-        (unwatched > UNWATCHED_SHARE * state->now.iteration ? journal_doubt : journal_note)(
+        (unwatched > UNWATCHED_SHARE ? journal_doubt : journal_note)(
             state->host->journal,
             "The connection to %s was lost (%s): nothing is known of it after iteration %s.",
             state->remote.name, complaint(state), format_count(state->last_sample.iteration).text);

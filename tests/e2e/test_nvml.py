@@ -179,3 +179,21 @@ def test_a_failed_allocation_is_explained(start, tenant, tmp_path):
     death = start("--workload", workload, gpu_memory=1024 * MIB).finish().finding
     assert any(f"{tenant.pid}" in sentence and "900 MiB" in sentence
                for sentence in death["explanation"])
+
+
+def test_a_neighbours_xid_during_a_hang_is_not_ours(start, tenant):
+    tenant.do("hold", 2 * MIB)
+    run = start("--hang-timeout", "2s", fault=f"{LAUNCH}:5000:hang")
+    await_loop(run)
+    tenant.do("xid", 31)
+    hang = run.finish().finding
+    assert hang["kind"] == "hang" and "xid" not in hang
+
+
+@pytest.mark.parametrize("left", [0, 2 * MIB])
+def test_a_little_memory_left_by_each_of_many_workers_is_a_leak(start, left):
+    result = start("--iters", 20000, "--churn", 2000, MOCK_NVML_PID_OFFSET=10**7,
+                   fault=f"cuDevicePrimaryCtxRelease:1:orphan:{left}").finish()
+    assert [finding["unreturned_bytes"] for finding in result.report["findings"]] == (
+        [10 * left] if left else [])
+    assert "not judged" not in reasons(result.report)
