@@ -120,6 +120,12 @@ static void write_leak(FILE *out, const json_t *finding)
                 format_bytes(unreturned).text);
         return;
     }
+    double per_process = json_get_number(finding, "per_process");
+    if (per_process > 0) {
+        fprintf(out, "loses %s of %s with each worker that comes and goes",
+                format_bytes(per_process).text, metric_name(json_get_text(finding, "metric")));
+        return;
+    }
     double rate = json_get_number(finding, "per_iteration");
     const char *per = isnan(rate) ? "second" : "iteration";
     rate = isnan(rate) ? json_get_number(finding, "per_second") : rate;
@@ -158,6 +164,20 @@ static void write_moment(FILE *out, const json_t *finding, const char *prepositi
                 format_count(last).text);
 }
 
+/* As write_moment, but an earlier operation that is to blame comes before the call. */
+static void write_blame(FILE *out, const json_t *finding, const char *preposition)
+{
+    const char *guilty = json_get_text(json_object_get(finding, "caused_by"), "operation");
+    if (!*guilty || json_text_is(finding, "operation", guilty)) {
+        write_moment(out, finding, preposition);
+        return;
+    }
+    write_moment(out, finding, NULL);
+    fprintf(out, ", caused by `%s`", guilty);
+    if (*json_get_text(finding, "call"))
+        fprintf(out, " (it surfaced in %s)", json_get_text(finding, "call"));
+}
+
 static void write_crash(FILE *out, const json_t *finding)
 {
     const char *signal = json_get_text(finding, "signal");
@@ -172,20 +192,20 @@ static void write_crash(FILE *out, const json_t *finding)
         fprintf(out, "exited with status %.0f", status);
     else
         fputs("crashed", out);
-    write_moment(out, finding, "during");
+    write_blame(out, finding, "during");
 }
 
 static void write_hang(FILE *out, const json_t *finding)
 {
     fputs("hung", out);
-    write_moment(out, finding, "in");
+    write_blame(out, finding, "in");
 }
 
 static void write_api_error(FILE *out, const json_t *finding)
 {
     const char *error = json_get_text(finding, "error");
     fprintf(out, "got %s", *error ? error : "an error");
-    write_moment(out, finding, "from");
+    write_blame(out, finding, "from");
 }
 
 static void write_wrong_result(FILE *out, const json_t *finding)
@@ -202,6 +222,13 @@ static void write_driver_exit(FILE *out, const json_t *finding)
 
 static void write_slowdown(FILE *out, const json_t *finding)
 {
+    double compiling = json_get_number(finding, "compile_seconds");
+    if (compiling > 0) {
+        fprintf(out,
+                "compiles its kernels again at every start (%s): the kernel cache does not work",
+                format_duration(compiling).text);
+        return;
+    }
     fputs("slows down", out);
     write_onset(out, finding);
     double before = json_get_number(finding, "from_seconds");

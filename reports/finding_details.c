@@ -111,7 +111,7 @@ static void tell_operation(FILE *out, const json_t *finding)
 {
     if (!*json_get_text(finding, "operation"))
         return;
-    fputs("The operation was ", out);
+    fputs(json_object_get(finding, "caused_by") ? "It surfaced in " : "The operation was ", out);
     write_place(out, finding);
     fputc('.', out);
 }
@@ -170,6 +170,12 @@ static void tell_sticky(FILE *out, const json_t *finding)
         fputs("The error is not sticky: later calls in the same process worked.", out);
 }
 
+static void tell_recovery(FILE *out, const json_t *finding)
+{
+    if (json_get_flag(finding, "new_process_works"))
+        fputs("A new process could use the device.", out);
+}
+
 static void tell_xid(FILE *out, const json_t *finding)
 {
     double xid = json_get_number(finding, "xid");
@@ -193,9 +199,9 @@ static void tell_worker_outcome(FILE *out, const json_t *finding)
 json_t *finding_sentences(const json_t *finding)
 {
     static void (*const tellers[])(FILE *, const json_t *) = {
-        tell_provisional, tell_interval, tell_slowing,  tell_growth,         tell_forecast,
-        tell_owner,       tell_site,     tell_mismatch, tell_stall,          tell_operation,
-        tell_cause,       tell_sticky,   tell_xid,      tell_worker_outcome,
+        tell_provisional, tell_interval, tell_slowing,  tell_growth, tell_forecast,
+        tell_owner,       tell_site,     tell_mismatch, tell_stall,  tell_operation,
+        tell_cause,       tell_sticky,   tell_recovery, tell_xid,    tell_worker_outcome,
     };
     json_t *sentences = json_array();
     for (size_t i = 0; i < COUNT_OF(tellers); i++) {
@@ -263,6 +269,14 @@ json_t *finding_evidence(const json_t *finding)
         "unreturned_bytes",
         "wrong_words",
         "xid",
+        "compile_seconds",
+        "new_process_works",
+        "per_process",
+        "replay",
+        "reread",
+        "worker_iteration",
+        "worker_seconds",
+        "worker_unverified",
         NULL,
     };
     json_t *evidence = json_object();

@@ -21,9 +21,10 @@ static bool key_is_output(const char *key)
 
 static bool key_is_code(const char *key)
 {
-    static const char *const keys[] = {
-        "build_id", "call", "command", "folder", "library", "loader",  "operation", "path",
-        "pci",      "symbol", "target", "uuid",  "wchan",   "syscall", "file",      NULL};
+    static const char *const keys[] = {"build_id", "call",      "command", "folder",  "library",
+                                       "loader",   "operation", "path",    "pci",     "symbol",
+                                       "target",   "uuid",      "wchan",   "syscall", "file",
+                                       "address",  "waits_in",  NULL};
     return key_is_among(key, keys);
 }
 
@@ -101,7 +102,8 @@ static json_t *columns_of(const json_t *rows)
         const char *key;
         json_t *cell;
         json_object_foreach (json_array_get(rows, i), key, cell)
-            if (!value_is_empty(cell) && !key_is_stack(key) && json_object_size(columns) < MAX_COLUMNS)
+            if (!value_is_empty(cell) && !key_is_stack(key) &&
+                json_object_size(columns) < MAX_COLUMNS)
                 json_object_set_new(columns, key, json_boolean(json_is_number(cell)));
     }
     return columns;
@@ -116,6 +118,8 @@ static void write_stacks(struct page *page, const json_t *row, size_t columns, i
         if (!key_is_stack(key) || value_is_empty(cell))
             continue;
         fprintf(page_markup(page), "<tr class=\"stack\"><td colspan=\"%zu\">", columns);
+        if (strcmp(key, "stack") != 0)
+            fprintf(page_markup(page), "<span class=\"aside\">%s</span>", member_label(key).text);
         write_value(page, key, cell, depth + 1);
     }
 }
@@ -151,7 +155,8 @@ static void write_items(struct page *page, const char *key, const json_t *items,
 {
     FILE *out = page_markup(page);
     bool in_line = json_is_number(json_array_get(items, 0));
-    bool is_range = json_array_size(items) == 2 && (strstr(key, "range") || strstr(key, "interval"));
+    bool is_range =
+        json_array_size(items) == 2 && (strstr(key, "range") || strstr(key, "interval"));
     fputs(in_line ? "" : "<ul>", out);
     size_t index = 0;
     for (; index < json_array_size(items) && index < MAX_ITEMS && !page_is_full(page); index++) {
@@ -197,8 +202,8 @@ void page_value(struct page *page, const char *key, const json_t *value)
 
 void page_other_members(struct page *page, const json_t *report, const char *const *shown)
 {
-    static const char *const common[] = {"advice", "doubts", "findings", "kind", "next",
-                                         "schema", "summary", "verdict", NULL};
+    static const char *const common[] = {"advice", "doubts",  "findings", "kind", "next",
+                                         "schema", "summary", "verdict",  NULL};
     json_t *small = json_object();
     const char *key;
     json_t *value;

@@ -8,7 +8,8 @@
 
 bool key_is_stack(const char *key)
 {
-    return key_is_among(key, (const char *const[]){"backtrace", "stack", "frames", NULL});
+    return key_is_among(
+        key, (const char *const[]){"backtrace", "stack", "frames", "kernel_stack", NULL});
 }
 
 void write_frame(FILE *out, const json_t *frame)

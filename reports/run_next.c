@@ -92,7 +92,7 @@ static void suggest_for_death(json_t *report, const json_t *death)
 {
     const json_t *options = json_object_get(report, "options");
     double stalled = json_get_number(death, "stalled_seconds");
-    if (json_object_get(death, "iteration_range") && !json_object_get(death, "caused_by") &&
+    if (json_object_get(death, "iteration_range") && !json_object_get(death, "replay") &&
         json_get_number(options, "depth") > 1)
         suggest_again(report, "Narrow it to one iteration, by waiting for each:", "--depth", "1");
     else if (json_text_is(death, "kind", "hang") && stalled > 0)

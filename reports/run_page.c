@@ -5,6 +5,7 @@
 #include "reports/text.h"
 
 #include <math.h>
+#include <string.h>
 
 static void page_figures(struct page *page, const json_t *report)
 {
@@ -54,6 +55,24 @@ static void page_notes(struct page *page, const json_t *report)
     json_decref(notes);
 }
 
+static void page_startup(struct page *page, const json_t *startup)
+{
+    if (!json_object_size(startup))
+        return;
+    json_t *times = json_object();
+    const char *key;
+    json_t *value;
+    json_object_foreach ((json_t *)startup, key, value) {
+        if (json_is_number(value) && strcmp(key, "starts") != 0)
+            json_set_text(times, key, format_duration(json_number_value(value)).text);
+        else
+            json_object_set(times, key, value);
+    }
+    page_section(page, "Start-up");
+    page_value(page, "startup", times);
+    json_decref(times);
+}
+
 static void page_workload(struct page *page, const json_t *workload)
 {
     if (!*json_get_text(workload, "text"))
@@ -74,8 +93,9 @@ static void page_workload(struct page *page, const json_t *workload)
 
 static json_t *device_in_brief(const json_t *device)
 {
-    static const char *const keys[] = {"name",        "type",   "vendor", "platform", "driver_version",
-                                       "api_version", "memory", "pci",    "uuid",     "library", NULL};
+    static const char *const keys[] = {"name",           "type",        "vendor", "platform",
+                                       "driver_version", "api_version", "memory", "pci",
+                                       "uuid",           "library",     NULL};
     json_t *brief = json_object();
     for (size_t i = 0; keys[i]; i++)
         json_object_set(brief, keys[i], json_object_get(device, keys[i]));
@@ -87,7 +107,8 @@ static void page_devices(struct page *page, const json_t *report)
     const json_t *devices = json_object_get(report, "devices");
     size_t count = json_array_size(devices);
     for (size_t i = 0; i == 0 || i < count; i++) {
-        const json_t *device = count ? json_array_get(devices, i) : json_object_get(report, "device");
+        const json_t *device =
+            count ? json_array_get(devices, i) : json_object_get(report, "device");
         if (!device)
             return;
         page_heading(page, "Device %s", count > 1 ? format_count(i).text : "");
@@ -132,15 +153,17 @@ void run_write_results(struct page *page, const json_t *report)
 
 void run_write_page(struct page *page, const json_t *report)
 {
-    static const char *const shown[] = {
-        "axis",     "backend", "device",  "devices",  "end",     "environment", "iterations",
-        "monitors", "notes",   "options", "readings", "workers", "workload",    NULL};
+    static const char *const shown[] = {"axis",    "backend",     "device",     "devices",
+                                        "end",     "environment", "iterations", "monitors",
+                                        "notes",   "options",     "readings",   "startup",
+                                        "workers", "workload",    NULL};
     page_figures(page, report);
     run_write_results(page, report);
     if (json_array_size(json_object_get(report, "workers")) > 1) {
         page_section(page, "Workers");
         page_value(page, "workers", json_object_get(report, "workers"));
     }
+    page_startup(page, json_object_get(report, "startup"));
     page_environment(page, report);
     page_workload(page, json_object_get(report, "workload"));
     page_other_members(page, report, shown);

@@ -11,7 +11,14 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { MAX_FINDINGS = 8, MAX_SENTENCES = 12, MAX_WIDTH = 100, MIN_WIDTH = 40 };
+enum {
+    MAX_FINDINGS = 8,
+    MAX_DETAILED = 3,
+    MAX_FRAMES = 5,
+    MAX_SENTENCES = 12,
+    MAX_WIDTH = 100,
+    MIN_WIDTH = 40
+};
 
 /* Lines are not broken for a file or a pipe, where people search for whole sentences. */
 static size_t width_of(FILE *out)
@@ -45,6 +52,31 @@ void terminal_paragraph(FILE *out, const char *lead, const char *text)
     print_wrapped(out, strlen(lead), text);
 }
 
+static void print_backtrace(FILE *out, const char *indent, const json_t *frames)
+{
+    if (json_array_size(frames))
+        fprintf(out, "%sBacktrace:\n", indent);
+    for (size_t i = 0; i < json_array_size(frames) && i < MAX_FRAMES; i++) {
+        struct text text;
+        write_frame(text_open(&text), json_array_get(frames, i));
+        print_safely(out, "%s  #%zu %s\n", indent, i, text_close(&text));
+        free(text.bytes);
+    }
+}
+
+static void print_finding_details(FILE *out, const char *indent, const json_t *finding)
+{
+    size_t index;
+    json_t *sentence;
+    json_t *sentences = finding_sentences(finding);
+    if (*json_get_text(finding, "detail"))
+        json_array_append(sentences, json_object_get(finding, "detail"));
+    json_array_foreach (sentences, index, sentence)
+        terminal_paragraph(out, indent, text_of(sentence));
+    json_decref(sentences);
+    print_backtrace(out, indent, json_object_get(finding, "backtrace"));
+}
+
 void terminal_findings(FILE *out, const json_t *findings)
 {
     size_t count = json_array_size(findings);
@@ -52,14 +84,8 @@ void terminal_findings(FILE *out, const json_t *findings)
         const json_t *finding = json_array_get(findings, i);
         if (count > 1)
             terminal_paragraph(out, "  * ", json_get_text(finding, "message"));
-        size_t index;
-        json_t *sentence;
-        json_t *sentences = finding_sentences(finding);
-        if (*json_get_text(finding, "detail"))
-            json_array_append(sentences, json_object_get(finding, "detail"));
-        json_array_foreach (sentences, index, sentence)
-            terminal_paragraph(out, count > 1 ? "    " : "  ", text_of(sentence));
-        json_decref(sentences);
+        if (i < MAX_DETAILED)
+            print_finding_details(out, count > 1 ? "    " : "  ", finding);
     }
     if (count > MAX_FINDINGS)
         fprintf(out, "  The report has %zu more.\n", count - MAX_FINDINGS);

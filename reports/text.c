@@ -92,13 +92,14 @@ const char *metric_name(const char *metric)
         {"available", "available memory"},
         {"shmem", "shared memory"},
         {"slab", "kernel slab memory"},
-{"others_cpu", "CPU load of other processes"},
-{"memory_used", "memory in use"},
-{"memory_clock", "memory clock"},
-{"other_processes", "other processes"},
-{"other_memory", "memory of other processes"},
-{"ecc_corrected", "corrected ECC errors"},
-{"ecc_uncorrected", "uncorrected ECC errors"},
+        {"unaccounted", "memory that no process accounts for"},
+        {"others_cpu", "CPU load of other processes"},
+        {"memory_used", "memory in use"},
+        {"memory_clock", "memory clock"},
+        {"other_processes", "other processes"},
+        {"other_memory", "memory of other processes"},
+        {"ecc_corrected", "corrected ECC errors"},
+        {"ecc_uncorrected", "uncorrected ECC errors"},
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (strcmp(metric, names[i][0]) == 0)
@@ -109,9 +110,15 @@ const char *metric_name(const char *metric)
 struct formatted member_label(const char *key)
 {
     static const char *const labels[][2] = {
-        {"api_version", "API version"},   {"cpu", "CPU"},         {"libc", "C library"},
-        {"os", "Operating system"},       {"pci", "PCI address"}, {"uuid", "UUID"},
-        {"soak_version", "soak version"}, {"seconds", "Time"}, {"folder", "Working folder"}, {"opencl_version", "OpenCL version"},
+        {"api_version", "API version"},
+        {"cpu", "CPU"},
+        {"libc", "C library"},
+        {"os", "Operating system"},
+        {"pci", "PCI address"},
+        {"uuid", "UUID"},
+        {"soak_version", "soak version"},
+        {"seconds", "Time"},
+        {"opencl_version", "OpenCL version"},
     };
     struct formatted label;
     for (size_t i = 0; i < COUNT_OF(labels); i++)
@@ -140,10 +147,12 @@ static bool has_suffix(const char *key, const char *word)
 
 static struct formatted format_member(const char *key, double number)
 {
-    static const char *const durations[] = {"seconds", "duration", "timeout", "latency", NULL};
-    static const char *const sizes[] = {"bytes", "memory", "allocation", NULL};
-    static const char *const codes[] = {"id",   "pid",    "tid",    "xid", "line",
-                                        "code", "status", "offset", "job", NULL};
+    static const char *const durations[] = {"seconds", "duration",     "timeout",
+                                            "latency", "replay_limit", NULL};
+    static const char *const sizes[] = {"bytes", "memory", "allocation", "core_limit", NULL};
+    static const char *const codes[] = {
+        "id", "same_backtrace_as", "pid", "tid", "xid", "line", "code", "status", "offset", "job",
+        NULL};
     for (size_t i = 0; durations[i]; i++)
         if (has_suffix(key, durations[i]))
             return format_duration(number);
