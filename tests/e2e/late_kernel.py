@@ -7,13 +7,10 @@ kernel void third(global uint *n, uint bad) { *n += 1; if (*n == bad) n[1UL << 4
 kernel void fourth(global uint *n) { *n += 1; }
 """
 
-CUDA_C = (OPENCL_C.replace("kernel void", 'extern "C" __global__ void').replace("global uint", "uint")
-          .replace("uint", "unsigned"))
 
-
-def write(folder, iteration, source=OPENCL_C, name="four.cl"):
-    (folder / name).write_text(source)
-    kernels = "".join(f"  kernel {each} from={name}\n"
+def write(folder, iteration):
+    (folder / "four.cl").write_text(OPENCL_C)
+    kernels = "".join(f"  kernel {each} from=four.cl\n"
                       for each in ("first", "second", "third", "fourth"))
     path = folder / "four.soak"
     path.write_text(f"""soak 1

@@ -1,0 +1,68 @@
+#include "base/alloc.h"
+#include "run/leftovers.h"
+#include "run/recurrence.h"
+#include "unit.h"
+
+#include <stdlib.h>
+
+#define PATTERN(...)                                                                               \
+    recurrence_of((const struct lifetime[]){__VA_ARGS__},                                          \
+                  COUNT_OF(((const struct lifetime[]){__VA_ARGS__})))
+
+static void deaths_have_a_pattern(void **state)
+{
+    (void)state;
+    assert_string_equal(PATTERN({500, 500, 1}), "unknown");
+    assert_string_equal(PATTERN({500, 500, 1}, {900, 900, 1}), "unknown");
+    assert_string_equal(PATTERN({500, 500, 1}, {500, 500, 9}), "same_iteration");
+    assert_string_equal(PATTERN({449, 512, 1}, {449, 470, 2}, {460, 460, 5}), "same_iteration");
+    assert_string_equal(PATTERN({9000, 9000, 3}, {9010, 9010, 3.2}, {8990, 8990, 3.1}), "same_iteration");
+    assert_string_equal(PATTERN({9000, 9000, 3}, {9500, 9500, 3.01}, {7000, 7000, 3.02}), "same_time");
+    assert_string_equal(PATTERN({9000, 9000, 3}, {9010, 9010, 3}, {8990, 8990, 3}), "same_time");
+    assert_string_equal(PATTERN({900, 900, 0.3}, {9500, 9500, 3}, {4000, 4000, 1.4}), "random");
+}
+
+static double noise(unsigned *seed, double size)
+{
+    return size * (rand_r(seed) % 2001 - 1000) / 1000;
+}
+
+/* Of 1,000 machines on which every worker leaves `leak`, how many show it. */
+static int count_found(size_t count, double leak, double neighbour, double late, double swing)
+{
+    unsigned seed = 1;
+    int found = 0;
+    for (int machine = 0; machine < 1000; machine++) {
+        struct leftover_pair pairs[LEFTOVER_PAIRS];
+        for (size_t i = 0; i < count; i++)
+            pairs[i] = (struct leftover_pair){leak + neighbour + late + noise(&seed, swing),
+                                              neighbour - late + noise(&seed, swing)};
+        struct leftover left = leftover_of(pairs, count, 64);
+        if (left.found && leak > 0)
+            assert_float_equal(left.bytes, leak, 2 * swing);
+        found += left.found;
+    }
+    return found;
+}
+
+static void only_what_workers_leave_is_a_leftover(void **state)
+{
+    (void)state;
+    for (size_t count = LEFTOVER_LEAST_PAIRS; count <= LEFTOVER_PAIRS; count++) {
+        assert_int_equal(count_found(count, 1000, 0, 0, 300), 1000);
+        assert_int_equal(count_found(count, 1000, 5000, 0, 300), 1000);
+        assert_int_equal(count_found(count, 0, 0, 0, 1e6), 0);
+        assert_int_equal(count_found(count, 0, 0, 5000, 20), 0);
+        assert_in_range(count_found(count, 0, 5000, 0, 1000), 0, 5);
+    }
+    assert_int_equal(count_found(LEFTOVER_LEAST_PAIRS - 1, 1000, 0, 0, 0), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(deaths_have_a_pattern),
+        cmocka_unit_test(only_what_workers_leave_is_a_leftover),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
