@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 """Plants faults at random points of a real driver. Each must be reported exactly, and leave no
 process behind. Usage: random_deaths.py [COUNT [SEED]], with SOAK_BUILD set if it is not build/."""
 import collections
