@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "workload/checker.h"
 #include "workload/choices.h"
+#include "workload/cuda_choices.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -136,7 +137,8 @@ static void visit_needs(struct relations *relations, size_t symbol, visitor *vis
 /* Memory that the host frees at once, without regard to the commands that use it. */
 static bool is_freed_at_once(const struct step *creator)
 {
-    return is_op(creator, "svm") ||
+    return is_op(creator, "svm") || is_op(creator, "attach") ||
+ (is_op(creator, "allocate") && step_number(creator, KEY_KIND) == ALLOCATE_REGISTERED) ||
            (is_op(creator, "buffer") && step_number(creator, KEY_KIND) == BUFFER_HOST_POINTER);
 }
 
@@ -243,7 +245,7 @@ static bool follow_commands(struct relations *relations, const struct step *step
         bool waits = waits_for(plan, step, relation->using);
         if (relation->unsignalled && waits && step->statement->loop == relation->using->statement->loop)
             return REFUSE(relations, "this would wait for ever: '%s' has had no signal", plan->symbols[i].name);
-        if (ends_section || (waits && is_op(step, "finish")))
+        if (ends_section || is_op(step, "synchronize") || (waits && is_op(step, "finish")))
             relation->using = NULL;
     }
     return true;

@@ -121,6 +121,8 @@ static const struct {
     {LOOP "program count\nextract k of=count\n", 4, "needs 'build count' first"},
     {LOOP "program count\nlink l of=count\n", 4, "kind=object' first"},
     {LOOP "program count\nbuild count kind=object\nextract k of=count\n", 5, "not executable"},
+    {LOOP "allocate b size=4 kind=registered\nfill b\nrelease b\n", 5, "may still be using"},
+    {LOOP "buffer b size=4\ngraph g:\n fill b\nrelease b\n", 6, "'b' is still mapped, recorded"},
     {LOOP "mark event=e\nsignal e\n", 4, "not a user_event"},
     {LOOP "mark event=e\nprofile e\n", 4, "mode=profiling"},
     {LOOP "program p kind=binary\n", 3, "go together"},
