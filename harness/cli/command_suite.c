@@ -38,6 +38,8 @@ static const struct option_row selection_rows[] = {
     {"list", NULL, OPTION_FLAG, FIELD(list), "Only list what would run, and what be skipped.", 0},
     {"iters", "N", OPTION_COUNT, FIELD(options.iterations),
      "Run each workload for N iterations. Only --duration then limits the time.", 0},
+    {"restart", "N", OPTION_NUMBER, FIELD(options.restarts),
+     "After a death, go on in a new worker, at most N times in each workload.", RUN_MAX_RESTARTS},
     {"duration", "T", OPTION_DURATION, FIELD(options.duration),
      "The time for the whole suite. Default: at most 3m.", 0},
     {0},

@@ -3,10 +3,13 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "compare/side.h"
+#include "journal/record.h"
 #include "suite/digest.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* How many times as fast a leak must be to be worse: where it is counted exactly over like runs,
  * and where not. */
@@ -19,6 +22,14 @@
 
 enum { MAX_CHARTS = 60 };
 
+static bool has_journal(const char *folder)
+{
+    char *path = xasprintf("%s/" JOURNAL_FILE, folder);
+    bool exists = access(path, F_OK) == 0;
+    free(path);
+    return exists;
+}
+
 json_t *change_add(const struct pair *pair, const char *list, const char *change,
                    const json_t *finding)
 {
@@ -30,7 +41,8 @@ json_t *change_add(const struct pair *pair, const char *list, const char *change
     json_set_text(copy, "subject", json_get_text(pair->row, "name"));
     json_set_text(copy, "change", change);
     json_object_del(copy, "message");
-    if (strcmp(list, "findings") == 0 && !json_object_get(finding, "times"))
+    if (strcmp(list, "findings") == 0 && !json_object_get(finding, "times") &&
+        has_journal(pair->folder))
         json_set_text(copy, "run", pair->folder);
     json_append(pair->report, list, copy);
     json_append(pair->row, "changes", json_text(change));

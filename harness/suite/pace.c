@@ -47,7 +47,8 @@ static void observe_loop(struct pace *pace, struct run_view *view)
     double completed = (double)view->completed;
     bool is_due = completed >= turn->iterations || seconds >= turn->seconds;
     /* A run that cannot reach a verdict in its time has only its speed to tell. */
-    bool is_hopeless = is_due && completed * turn->open_seconds < FEWEST_ITERATIONS * seconds;
+    bool is_hopeless = seconds > turn->open_seconds / 10 && seconds > 1 && completed > 2 &&
+                       completed * turn->open_seconds < 0.7 * FEWEST_ITERATIONS * seconds;
     if (seconds >= turn->open_seconds || (is_hopeless && !turn->is_fixed)) {
         stop(view, "done", "Its share of the suite's time was up.");
     } else if (!turn->is_fixed && completed >= FEWEST_ITERATIONS && seconds >= pace->next_look) {

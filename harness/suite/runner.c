@@ -135,7 +135,6 @@ static json_t *soak_member(struct runner *runner, const json_t *member, struct t
         .context = &watcher,
     };
     request.options.duration = 0;
-    request.options.no_diagnosis = true; /* replays would take the time of the other workloads */
     request.options.hang_timeout = hang_timeout(runner);
     json_t *report = run_soak(&request, error);
     json_decref(devices);

@@ -8,13 +8,17 @@
 
 #include <math.h>
 
-#define SURVEY_SHARE 0.6 /* of the time, for the first run of every workload */
+#define SURVEY_SHARE 0.45 /* of the time, for the first run of every workload */
 #define SLOW_WEIGHT 5.0
 #define SHORTEST_SECONDS 0.1
 #define USUAL_GAIN 4.0 /* how many times as long a run is as the one before */
 #define LEAST_GAIN 1.5
 /* Without --duration, a workload that has been clean for this long is left alone. */
 #define DEEP_ITERATIONS 200000.0
+
+/* A pass that could have missed this much an iteration is as open as no verdict: the first steps of
+ * a table that doubles look just so. */
+#define SUSPECT_BYTES 4.0
 
 enum { MOST_RUNS = 12 };
 
@@ -37,24 +41,28 @@ static bool awaits_first_run(const struct runner *runner, const json_t *member)
 static struct turn first_turn(const struct runner *runner, size_t index)
 {
     const json_t *members = suite_members(runner->suite);
-    double count = 0, weights = 0;
-    for (size_t i = index; i < json_array_size(members); i++) {
-        if (awaits_first_run(runner, json_array_get(members, i))) {
+    double count = 0, weights = 0, all_weights = 0;
+    for (size_t i = 0; i < json_array_size(members); i++) {
+        const json_t *member = json_array_get(members, i);
+        all_weights += member_can_run(member) ? weight_of(member) : 0;
+        if (i >= index && awaits_first_run(runner, member)) {
             count++;
-            weights += weight_of(json_array_get(members, i));
+            weights += weight_of(member);
         }
     }
-    double part = weight_of(json_array_get(members, index)) / weights;
+    double weight = weight_of(json_array_get(members, index));
     double left = runner_seconds_left(runner) - count * runner->overhead;
-    double fair = fmax(left * part, SHORTEST_SECONDS);
+    double fair = fmax(left * weight / weights, SHORTEST_SECONDS);
     if (runner->options.iterations)
         return (struct turn){INFINITY, INFINITY, fair, .is_fixed = true};
-    double seconds = fmax(left - (1 - SURVEY_SHARE) * runner->duration, left / 4) * part;
+    double seconds =
+        fmax(left - (1 - SURVEY_SHARE) * runner->duration, left / 4) * weight / weights;
+    /* To go on is cheaper than to start again, unless so many did that the rest would go short. */
+    bool is_behind = left < SURVEY_SHARE * runner->duration * weights / all_weights;
     return (struct turn){
         .iterations = SETTLED_ITERATIONS * fmax(1, runner->duration / SUITE_DEFAULT_SECONDS),
         .seconds = fmax(seconds, SHORTEST_SECONDS),
-        /* To go on is cheaper than to start again, but the others must have their turn. */
-        .open_seconds = fmax(fmin(3 * fair, left / 3), fair * SURVEY_SHARE),
+        .open_seconds = is_behind ? fair : fmax(fmin(3 * fair, left / 3), fair * SURVEY_SHARE),
     };
 }
 
@@ -68,7 +76,7 @@ static bool is_plain(const json_t *digest)
     return figure_of(digest, "completed") >= USUAL_GAIN * SETTLED_ITERATIONS;
 }
 
-enum need { NEED_NONE, NEED_DEPTH, NEED_CONFIRMATION, NEED_VERDICT };
+enum need { NEED_NONE, NEED_DEPTH, NEED_VERDICT };
 
 static enum need need_of(const struct runner *runner, const json_t *member)
 {
@@ -86,16 +94,20 @@ static enum need need_of(const struct runner *runner, const json_t *member)
     if (json_text_is(digest, "verdict", "inconclusive"))
         return NEED_VERDICT;
     if (json_text_is(digest, "verdict", "fail"))
-        return is_plain(digest) ? NEED_NONE : runs < 2 ? NEED_CONFIRMATION : NEED_DEPTH;
+        return is_plain(digest) ? NEED_NONE : runs < 2 ? NEED_VERDICT : NEED_DEPTH;
+    if (json_get_number(digest, "could_miss") > SUSPECT_BYTES && runs < 3)
+        return NEED_VERDICT;
     return runner->options.duration > 0 || completed < DEEP_ITERATIONS ? NEED_DEPTH : NEED_NONE;
 }
 
 struct candidate {
     json_t *member;
     enum need need;
-    double spent; /* by the loop of its last run */
-    double least; /* seconds that are worth running for */
-    double stake; /* the larger goes first */
+    bool is_too_slow; /* to have had a verdict */
+    double spent;     /* by the loop of its last run */
+    double least;     /* seconds that are worth running for */
+    double wanted;    /* if there is time */
+    double stake;     /* the larger goes first */
 };
 
 static struct candidate candidate_of(const struct runner *runner, json_t *member)
@@ -105,11 +117,13 @@ static struct candidate candidate_of(const struct runner *runner, json_t *member
     candidate.spent = fmax(figure_of(digest, "seconds"), SHORTEST_SECONDS);
     double completed = fmax(figure_of(digest, "completed"), 1);
     candidate.least =
-        candidate.spent * fmax(LEAST_GAIN, digest ? 1.2 * FEWEST_ITERATIONS / completed : 0);
+        candidate.spent * fmax(LEAST_GAIN, digest ? 1.1 * FEWEST_ITERATIONS / completed : 0);
+    candidate.wanted = fmax(USUAL_GAIN * candidate.spent, LEAST_GAIN * candidate.least);
+    candidate.is_too_slow = digest && completed < FEWEST_ITERATIONS;
     /* Doubts are settled cheapest first, so that one which never settles cannot starve the rest. */
     candidate.stake = candidate.need == NEED_DEPTH
                           ? json_number_value(json_object_get(digest, "could_miss"))
-                          : -candidate.least;
+                          : -candidate.wanted;
     return candidate;
 }
 
@@ -125,12 +139,13 @@ static bool goes_before(const struct candidate *a, const struct candidate *b)
 static struct turn later_turn(const struct runner *runner, const struct candidate *candidate,
                               double left, double rivals)
 {
-    double wanted = fmax(USUAL_GAIN * candidate->spent, LEAST_GAIN * candidate->least);
     double most =
         fmax(left / fmin(rivals, candidate->need == NEED_DEPTH ? 6 : 3), candidate->least);
     if (runner->options.iterations)
         return (struct turn){INFINITY, INFINITY, fmax(left / rivals, candidate->least), true};
-    double seconds = fmin(wanted, most);
+    if (candidate->is_too_slow)
+        return (struct turn){FEWEST_ITERATIONS, INFINITY, fmin(candidate->wanted, left), false};
+    double seconds = fmin(candidate->wanted, most);
     double iterations = INFINITY;
     if (candidate->need == NEED_DEPTH) {
         seconds = fmax(seconds, left / rivals - runner->overhead);

@@ -26,6 +26,8 @@ void suite_init(struct suite *suite, const struct run_options *options, const ch
     json_t *stored = run_options_to_json(options);
     if (options->hang_timeout == 0) /* each run gets one that suits the time left */
         json_object_del(stored, "hang_timeout");
+    json_object_set_new(stored, "diagnosis",
+                        json_false()); /* replays would take the others' time */
     if (preset)
         json_set_text(stored, "preset", preset);
     *suite = (struct suite){

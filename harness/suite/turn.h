@@ -8,7 +8,7 @@
 /* A clean loop of this many iterations is long enough to pass. */
 #define SETTLED_ITERATIONS 20000.0
 /* Fewer are too few to judge. */
-#define FEWEST_ITERATIONS 130.0
+#define FEWEST_ITERATIONS 105.0
 /* A leak that has taken this much is run no further. */
 #define AMPLE_GROWTH_BYTES (256.0 * 1024 * 1024)
 
