@@ -151,24 +151,24 @@ static const char *mappings_body(struct emitter *emitter)
                        PROGRAM_CANNOT_TELL);
 }
 
+/* The device at the run's address, or on another machine the first. */
 static const char *nvml_body(struct emitter *emitter)
 {
     emit_include(emitter, "dlfcn.h");
     return emit_format(
         emitter,
         "    void *nvml = dlopen(\"libnvidia-ml.so.1\", RTLD_NOW), *gpu;\n"
-        "    int (*start)(void), (*find)(unsigned, void **), (*ask)(void *, void *);\n"
-        "    struct { unsigned long long total, free, used; } memory;\n"
-        "    double sum = 0;\n\n"
-        "    if (!nvml)\n        _Exit(%d);\n"
+        "    int (*start)(void), (*at)(const char *, void **), (*nth)(unsigned, void **);\n"
+        "    int (*ask)(void *, void *);\n"
+        "    struct { unsigned long long total, free, used; } memory;\n\n"
         "    *(void **)&start = dlsym(nvml, \"nvmlInit_v2\");\n"
-        "    *(void **)&find = dlsym(nvml, \"nvmlDeviceGetHandleByIndex_v2\");\n"
+        "    *(void **)&at = dlsym(nvml, \"nvmlDeviceGetHandleByPciBusId_v2\");\n"
+        "    *(void **)&nth = dlsym(nvml, \"nvmlDeviceGetHandleByIndex_v2\");\n"
         "    *(void **)&ask = dlsym(nvml, \"nvmlDeviceGetMemoryInfo\");\n"
-        "    if (!start || !find || !ask || start() != 0)\n        _Exit(%d);\n"
-        "    for (unsigned i = 0; find(i, &gpu) == 0 && ask(gpu, &memory) == 0; i++)\n"
-        "        sum += (double)memory.used; /* by every process */\n"
-        "    return sum;",
-        PROGRAM_CANNOT_TELL, PROGRAM_CANNOT_TELL);
+        "    if (!start || start() || (at(%s, &gpu) && nth(0, &gpu)) || ask(gpu, &memory))\n"
+        "        puts(\"NVML cannot read the device's memory\"), _Exit(%d);\n"
+        "    return (double)memory.used; /* by every process */",
+        emit_string(emitter, json_get_text(emit_device(emitter), "pci")), PROGRAM_CANNOT_TELL);
 }
 
 /* DRM counts each client once, however many descriptors it has; KFD has a file for each GPU. */

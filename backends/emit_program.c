@@ -139,6 +139,11 @@ static void emit_threads(struct emitter *emitter)
     emit_line(emitter, "    pthread_join(threads[i], NULL);");
 }
 
+static bool forks(const struct emitter *emitter)
+{
+    return emitter->spec->procs > 1 || symptom_is_exit(emitter);
+}
+
 static void emit_forking_main(struct emitter *emitter)
 {
     struct function function;
@@ -151,6 +156,17 @@ static void emit_forking_main(struct emitter *emitter)
     emit_line(emitter, "    if (fork() == 0)");
     emit_line(emitter, "        return run_process(argc, argv);");
     emit_open(emitter, "while (wait(&ended) > 0)");
+    if (symptom_is_exit(emitter)) {
+        emit_once(emitter, EMIT_DEFINES,
+                  "#define FINISHED 100 /* any other status is the driver's */");
+        emit_open(emitter, "if (WIFEXITED(ended) && WEXITSTATUS(ended) != %d)",
+                  PROGRAM_CANNOT_TELL);
+        emit_line(emitter, "if (WEXITSTATUS(ended) != FINISHED)");
+        emit_line(emitter, "    puts(\"the driver ended the process\"), result = %d;",
+                  PROGRAM_SAW_FAULT);
+        emit_line(emitter, "continue;");
+        emit_close(emitter);
+    }
     emit_line(emitter, "if (ended != 0 && result != %d)", PROGRAM_SAW_FAULT);
     emit_line(emitter, "    result = WIFEXITED(ended) ? WEXITSTATUS(ended) : %s;",
               symptom_status(emitter, SYMPTOM_CRASH));
@@ -182,15 +198,15 @@ static void emit_process(struct emitter *emitter)
         emit_workload(emitter);
     emitter->dialect->close(emitter);
     symptom_finish(emitter);
-    function_end(emitter, spec->procs > 1 ? "static int run_process(int argc, char **argv)"
-                                          : "int main(int argc, char **argv)");
+    function_end(emitter, forks(emitter) ? "static int run_process(int argc, char **argv)"
+                                         : "int main(int argc, char **argv)");
 }
 
 /* Callers come first, so that objects have their types before other loops use them. */
 static void emit_functions(struct emitter *emitter)
 {
     const struct program_spec *spec = emitter->spec;
-    if (spec->procs > 1)
+    if (forks(emitter))
         emit_forking_main(emitter);
     emit_process(emitter);
     if (spec->threads > 1) {

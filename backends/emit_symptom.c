@@ -113,7 +113,7 @@ static void declare_driver_exit(struct emitter *emitter)
               PROGRAM_CANNOT_TELL, PROGRAM_SAW_FAULT);
 }
 
-static bool watches_for_exit(const struct emitter *emitter)
+bool symptom_is_exit(const struct emitter *emitter)
 {
     return symptom_of(emitter)->kind == SYMPTOM_CRASH && symptom_of(emitter)->error;
 }
@@ -127,13 +127,6 @@ const char *symptom_declare(struct emitter *emitter)
         declare_watchdog(emitter);
     if (is_measured(emitter))
         declare_sampling(emitter);
-    if (watches_for_exit(emitter))
-        emit_once(emitter, EMIT_HELPERS,
-                  "static void notice_exit(void)\n{\n"
-                  "    if (iteration > 0 && iteration <= iterations) {\n"
-                  "        printf(\"iteration %%llu: the driver called exit\\n\", iteration);\n"
-                  "        _Exit(%d);\n    }\n}",
-                  PROGRAM_SAW_FAULT);
 
     const char *status = symptom_status(emitter, SYMPTOM_ERROR);
     const char *error = symptom->kind == SYMPTOM_ERROR && symptom->error
@@ -167,8 +160,6 @@ void symptom_start(struct emitter *emitter)
         emit_line(emitter, "return %d;", PROGRAM_CANNOT_TELL);
         emit_close(emitter);
     }
-    if (watches_for_exit(emitter))
-        emit_line(emitter, "atexit(notice_exit);");
     if (has_watchdog(emitter)) {
         emit_line(emitter, "signal(SIGALRM, give_up);");
         emit_line(emitter, "alarm(60 + PATIENCE); /* building kernels takes time */");
@@ -213,7 +204,7 @@ void symptom_finish(struct emitter *emitter)
     }
     if (!is_measured(emitter)) {
         emit_line(emitter, "printf(\"no fault in %%llu iterations\\n\", iterations);");
-        emit_line(emitter, "return 0;");
+        emit_line(emitter, "return %s;", symptom_is_exit(emitter) ? "FINISHED" : "0");
         return;
     }
     const char *unit = growth_unit(symptom);

@@ -82,6 +82,8 @@ void symptom_start(struct emitter *emitter);
 void symptom_enter_loop(struct emitter *emitter);
 void symptom_after_batch(struct emitter *emitter, const char *done);
 void symptom_finish(struct emitter *emitter);
+/* Whether the fault is that the driver ends the process, which only a parent can see. */
+bool symptom_is_exit(const struct emitter *emitter);
 /* The exit status, as a C expression, after a fault of this kind. */
 const char *symptom_status(struct emitter *emitter, enum symptom_kind kind);
 

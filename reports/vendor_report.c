@@ -119,7 +119,7 @@ static void write_frequency(FILE *out, const json_t *report)
     struct text text;
     fputs("## How often\n\n", out);
     vendor_write_outcome(text_open(&text), report);
-    fprintf(text.out, " It was first seen in a soak test of the workload %s, in which ",
+    fprintf(text.out, " It was first seen in a soak test of the workload %s: ",
             json_get_text(original, "workload"));
     write_sentence(text.out, json_get_text(json_object_get(original, "finding"), "message"));
     end_paragraph(out, "", &text);

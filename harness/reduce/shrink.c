@@ -170,6 +170,16 @@ static void shrink_parallelism(struct search *search)
     divide(search, edit_count, offsetof(struct candidate, depth), "less depth");
 }
 
+/* Takes the candidate, which may be NULL, and gives it without the set-up that it no longer needs.
+ */
+static struct candidate *tidied(struct candidate *candidate)
+{
+    struct candidate *tidy = candidate ? edit_remove_unneeded(candidate) : NULL;
+    if (tidy)
+        candidate_free(candidate);
+    return tidy ? tidy : candidate;
+}
+
 /* Everything in the loops but the statement that failed, and what creates and releases its objects.
  */
 static struct candidate *edit_keep_line(const struct candidate *parent, int line)
@@ -200,7 +210,8 @@ static void remove_from_loops(struct search *search)
                 break;
             size_t left = plan->teardown.first - first;
             if (!attempt(search,
-                         edit_remove_range(best_of(search), first, left < length ? left : length),
+                         tidied(edit_remove_range(best_of(search), first,
+                                                  left < length ? left : length)),
                          "fewer operations in the loop"))
                 done += length;
         }
@@ -220,11 +231,11 @@ static void cut_deeply(struct search *search)
     if (oracle->is_wrong_result)
         attempt(search, edit_feed_read(best_of(search), oracle->line), "only a write and the read");
     else if (oracle->line)
-        attempt(search, edit_keep_line(best_of(search), oracle->line), "only the failing call");
+        attempt(search, tidied(edit_keep_line(best_of(search), oracle->line)),
+                "only the failing call");
     remove_from_loops(search);
     attempt(search, edit_remove_unneeded(best_of(search)), "no unused set-up");
-    attempt(search, edit_empty_kernel(best_of(search), EVERY_STATEMENT), "empty kernels");
-    attempt(search, edit_remove_unneeded(best_of(search)), "no unused set-up");
+    attempt(search, tidied(edit_empty_kernel(best_of(search), EVERY_STATEMENT)), "empty kernels");
 }
 
 static void simplify(struct search *search)

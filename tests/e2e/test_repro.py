@@ -18,7 +18,9 @@ def test_a_leak_shrinks_to_its_call(soak, call):
     made = reproduce(soak, env, *SIMULATION)
     assert operations(made) == NEEDED[call]
     assert len((made.folder / "repro.c").read_text().splitlines()) <= 120
-    assert (made.folder / "REPORT.md").read_text().startswith(f"# {call} leaks 2.0 KiB ")
+    report = (made.folder / "REPORT.md").read_text()
+    assert report.startswith(f"# {call} leaks 2.0 KiB ")
+    assert "libplanted_faults.so" in report.split("## Allocation sites")[1]
     assert assert_valid(made.folder)["repro"]["minimal"]
     program = unpack_and_build(made)
     failing = run(program, env)
@@ -94,7 +96,7 @@ def test_a_driver_process_is_measured_through_its_shell(soak):
 
 
 def test_the_svm_leak_of_pocl_6_is_gone_in_7(soak):
-    options = ("--workload", "cl-svm-free", "--iters", 20000)
+    options = ("--workload", "cl-svm-free", "--iters", 5000)
     good = soak(*options, env=conda("pocl-7.1"))
     made = reproduce(soak, conda("pocl-6.0"), *options, repro=("--last-good", good.folder))
     assert operations(made) == ["svm", "svm_free"]

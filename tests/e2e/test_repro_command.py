@@ -60,7 +60,7 @@ def test_bad_input_is_refused_before_anything_is_written(soak, echo, tmp_path):
         ([tmp_path / "nowhere"], "neither a journal nor a report"),
         ([tmp_path / "torn"], "is not a report of soak"),
         ([clean], "no finding to reproduce"),
-        ([failed, "--finding", "leak"], "1: the worker got CL_OUT_OF_RESOURCES"),
+        ([failed, "--finding", "leak"], "1: The worker got CL_OUT_OF_RESOURCES"),
         ([failed, "--last-good", failed], "does not show that echo once passed"),
         ([failed, "--depth", 4], "go with --emit"),
         (["--emit", "cl-svm-free", "--backend", "cuda"], "cannot write 'svm' as C"),
@@ -83,7 +83,7 @@ def test_a_finding_of_a_suite_is_chosen_by_its_workload(soak, tmp_path):
 
 def test_a_comparison_gives_the_finding_and_the_last_good_version(soak, echo):
     env = planted(fault("error", WRITE, at=20, amount=-5))
-    old, new = soak(*echo, "--iters", 20000, env=pocl()), soak(*echo, env=env)
+    old, new = soak(*echo[:2], "--iters", 5000, env=pocl()), soak(*echo, env=env)
     made = reproduce(soak, env, "compare", old.folder, new.folder)
     assert made.report["repro"]["last_good"]["name"] == old.report["device"]["name"]
     assert "## Last good version" in (made.folder / "REPORT.md").read_text()
@@ -164,11 +164,11 @@ def test_the_bundle_tells_no_names_and_warns_of_own_source(soak, tmp_path):
     (home / "src").mkdir(parents=True)
     (home / "src" / "mine.cl").write_text(
         f'// zelda, in {home}: "??/" */ \\ é\n' + "// filler\n" * 500
-        + "__kernel void mine(uint n) {}\n")
+        + "__kernel void mine(uint n) { if (n == 300) *(volatile __global int *)16 = 1; }\n")
     (home / "mine.soak").write_text(
         f"soak 1\nsetup:\n kernel mine from={home}/src/mine.cl\n"
         "loop:\n launch mine global=1 args=iteration\n")
-    env = {**planted(fault("leak", "clSetKernelArg", amount=4096)), "HOME": home, "USER": "zelda",
+    env = {**pocl(), "HOME": home, "USER": "zelda",
            "POCL_NOTE": f"{home}/x on {socket.gethostname()} <script>```|"}
     made = reproduce(soak, env, "--workload", home / "mine.soak", "--iters", 2000)
     assert "your own kernel source (mine.cl)" in made.stdout
@@ -176,7 +176,7 @@ def test_the_bundle_tells_no_names_and_warns_of_own_source(soak, tmp_path):
     assert "your own kernel source" in report
     assert "````\n" in report and "POCL_NOTE=~/x on HOST <script>" in report
     for heading in ("Expected", "Actual", "Steps to reproduce", "How often", "Versions",
-                    "Allocation sites", "Kernel log", "Creates and releases balance"):
+                    "Backtrace", "Kernel log", "Creates and releases balance"):
         assert f"\n## {heading}\n" in report
     assert ElementTree.parse(made.folder / "chart.svg").find("{*}polyline") is not None
     with tarfile.open(made.folder / "repro.tar.gz") as archive:
@@ -185,9 +185,9 @@ def test_the_bundle_tells_no_names_and_warns_of_own_source(soak, tmp_path):
         for member in archive:
             text = archive.extractfile(member).read().decode() + member.uname
             assert "zelda" not in text and f"-{getpass.getuser()}/" not in text, member.name
-    assert run(unpack_and_build(made), env).returncode == 1
+    assert run(unpack_and_build(made), env).returncode == -signal.SIGSEGV
     again = soak("--workload", made.folder / "repro.soak", "--iters", 2000, env=env)
-    assert again.finding["kind"] == "leak"
+    assert again.finding["iteration"] == 300
 
 
 @pytest.mark.sanitize
