@@ -78,7 +78,7 @@ struct flight_fault {
     _Atomic bool is_fatal; /* else the driver's own handler has it, and may recover */
     bool has_address;
     int signal;
-    uint64_t address;
+    uint64_t address, ns;
     uint64_t calls_made; /* flight_calls_made at the time */
     struct flight_stack stack;
 };

@@ -1,5 +1,6 @@
 /* A kernel's fault surfaces in whatever call comes next. A replay that waits for each operation
- * near that iteration shows which one it was. It comes after the run, which it cannot then disturb. */
+ * near that iteration shows which one it was. It comes after the run, which it cannot then disturb.
+ */
 #include "run/supervisor.h"
 
 #include "base/json.h"
@@ -41,8 +42,9 @@ static bool may_be_late(const json_t *death)
     if (!json_text_is(death, "phase", "loop") || !json_object_get(death, "worker_unverified"))
         return false;
     bool is_vague = json_object_get(death, "iteration_range");
+    /* Some drivers run kernels in the thread that waits for them. */
     if (json_text_is(death, "kind", "crash"))
-        return is_vague || json_text_is(death, "crashed_thread", "driver");
+        return is_vague || json_object_get(death, "crashed_thread");
     if (json_text_is(death, "kind", "hang"))
         return is_vague && !json_object_get(death, "unkillable");
     return json_text_is(death, "kind", "api_error");
@@ -58,7 +60,8 @@ static bool can_be_replayed(const struct plan *plan)
     return plan->loop_count == 1;
 }
 
-/* The careful iteration before `first` is a control: what the waits themselves set off shows there. */
+/* The careful iteration before `first` is a control: what the waits themselves set off shows there.
+ */
 static struct trial replay(struct diagnosis *diagnosis, uint64_t first, uint64_t last)
 {
     bool is_hang = json_text_is(diagnosis->death, "kind", "hang");
@@ -133,22 +136,27 @@ static void blame(struct diagnosis *diagnosis, const json_t *again)
                                "the fault is that call's own.");
         return;
     }
-    json_t *cause = json_pack("{sO sO sO*}", "call", json_object_get(again, was_awaited ? "awaited_call" : "call"),
-                              "operation", json_object_get(again, "operation"), "line", json_object_get(again, "line"));
+    json_t *cause = json_pack(
+        "{sO sO sO*}", "call", json_object_get(again, was_awaited ? "awaited_call" : "call"),
+        "operation", json_object_get(again, "operation"), "line", json_object_get(again, "line"));
     json_set_count(cause, "iteration", diagnosis->before + own);
     json_object_set_new(death, "caused_by", cause);
-    finding_explain(death, "A replay that waited for each operation showed this. The fault only "
-                           "surfaced in %s, at iteration %s.",
+    finding_explain(death,
+                    "A replay that waited for each operation showed this. The fault only "
+                    "surfaced in %s, at iteration %s.",
                     json_get_text(death, "call"), format_count((double)surfaced).text);
 }
 
 static void put_off(struct diagnosis *diagnosis, const char *outcome)
 {
-    double needed = ceil(2 * fmax(replay_seconds(diagnosis), strcmp(outcome, "skipped") ? diagnosis->run->options.replay_limit : 0));
+    double needed =
+        ceil(2 * fmax(replay_seconds(diagnosis),
+                      strcmp(outcome, "skipped") ? diagnosis->run->options.replay_limit : 0));
     json_set_number(set_outcome(diagnosis->death, outcome), "seconds_needed", needed);
     finding_explain(diagnosis->death,
                     "The fault may be an earlier call's. A replay to find out may take %s, which "
-                    "is more than --replay-limit had left.", format_duration(needed).text);
+                    "is more than --replay-limit had left.",
+                    format_duration(needed).text);
     char limit[32];
     snprintf(limit, sizeof limit, "%.0fs", needed);
     finding_advise(diagnosis->death, "Allow a replay, which finds the guilty operation:",
@@ -161,8 +169,9 @@ static void find_cause(struct diagnosis *diagnosis)
     json_t *death = diagnosis->death;
     if (!can_be_replayed(&diagnosis->run->plan)) {
         set_outcome(death, "impossible");
-        finding_explain(death, "The fault may be an earlier call's. A replay cannot tell, since the "
-                               "workload has several loops, or creates its queues in the loop.");
+        finding_explain(death,
+                        "The fault may be an earlier call's. A replay cannot tell, since the "
+                        "workload has several loops, or creates its queues in the loop.");
         return;
     }
     if (seconds_left(diagnosis) < replay_seconds(diagnosis)) {
@@ -171,12 +180,15 @@ static void find_cause(struct diagnosis *diagnosis)
     }
     struct trial trial = replay(diagnosis, diagnosis->first, diagnosis->last);
     bool has_failed = trial.death && !json_text_is(trial.death, "phase", "teardown");
-    if (trial.cut_short) {
+    if (trial.cut_short && signals_interrupt()) {
+        set_outcome(death, "unfinished");
+    } else if (trial.cut_short) {
         put_off(diagnosis, "unfinished");
     } else if (!has_failed) {
         set_outcome(death, "passed");
-        finding_explain(death, "A replay that waited for each operation near that iteration did not "
-                               "fail: the fault depends on timing, on load or on chance.");
+        finding_explain(death,
+                        "A replay that waited for each operation near that iteration did not "
+                        "fail: the fault depends on timing, on load or on chance.");
     } else if (is_same_fault(diagnosis, trial.death) && is_confirmed(diagnosis, trial.death)) {
         blame(diagnosis, trial.death);
     } else {
@@ -193,7 +205,8 @@ static void probe_device(struct diagnosis *diagnosis)
     double seconds = PROBE_SECONDS + 3 * diagnosis->run->starts.first_total;
     if (seconds_left(diagnosis) < seconds)
         return;
-    struct trial trial = {.device = json_get_count(diagnosis->death, "device"), .iterations = 1, .seconds = seconds};
+    struct trial trial = {
+        .device = json_get_count(diagnosis->death, "device"), .iterations = 1, .seconds = seconds};
     run_trial(diagnosis->run, &trial, "Trying whether a new process can use the device.");
     if (!signals_interrupt())
         json_object_set_new(diagnosis->death, "new_process_works", json_boolean(trial.was_ready));
@@ -208,7 +221,8 @@ static void advise_checker(const struct diagnosis *diagnosis)
         !(json_get_flag(death, "sticky") || json_object_get(death, "caused_by")))
         return;
     char iterations[32];
-    snprintf(iterations, sizeof iterations, "%llu", (unsigned long long)json_get_count(death, "worker_iteration"));
+    snprintf(iterations, sizeof iterations, "%llu",
+             (unsigned long long)json_get_count(death, "worker_iteration"));
     finding_advise(diagnosis->death, "Find the faulty instruction and the address:",
                    journal_record(diagnosis->run->journal)->facts, knows->checker,
                    (const char *const[]){"--iters", iterations, "--restart", "0", NULL});
@@ -220,9 +234,12 @@ static void diagnose(struct diagnosis *diagnosis, bool may_replay)
     const json_t *unverified = json_object_get(death, "worker_unverified");
     diagnosis->first = (uint64_t)json_integer_value(json_array_get(unverified, 0));
     diagnosis->last = (uint64_t)json_integer_value(json_array_get(unverified, 1));
-    diagnosis->before = json_get_count(death, "iteration") - json_get_count(death, "worker_iteration");
-    bool may_be_lost = json_text_is(death, "kind", "api_error") || json_text_is(death, "kind", "hang");
-    if (may_be_lost && json_text_is(death, "phase", "loop") && !json_object_get(death, "new_process_works"))
+    diagnosis->before =
+        json_get_count(death, "iteration") - json_get_count(death, "worker_iteration");
+    bool may_be_lost =
+        json_text_is(death, "kind", "api_error") || json_text_is(death, "kind", "hang");
+    if (may_be_lost && json_text_is(death, "phase", "loop") &&
+        !json_object_get(death, "new_process_works"))
         probe_device(diagnosis);
     bool is_lost = json_is_false(json_object_get(death, "new_process_works"));
     if (may_replay && may_be_late(death) && !is_lost && !signals_interrupt())
@@ -242,7 +259,8 @@ void diagnose_deaths(struct supervisor *supervisor)
                                   .deadline = clock_seconds() + supervisor->options.replay_limit};
     for (size_t id = 0, count = 0; id < json_array_size(findings); id++) {
         const json_t *finding = json_array_get(findings, id);
-        if (!json_text_is(finding, "process", "worker") || !json_object_get(finding, "worker_iteration"))
+        if (!json_text_is(finding, "process", "worker") ||
+            !json_object_get(finding, "worker_iteration"))
             continue;
         diagnosis.death = json_deep_copy(finding);
         diagnose(&diagnosis, count++ < MOST_REPLAYED_DEATHS);

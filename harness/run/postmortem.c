@@ -9,6 +9,9 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+/* The loop may go on for this long while a handler in another thread ends the process. */
+#define HANDLER_NS 1000000000U
+
 static const char *call_name(const struct supervisor *supervisor, const struct flight_call *call)
 {
     const struct backend *backend = supervisor->request->backend;
@@ -22,9 +25,10 @@ static json_t *last_calls(const struct supervisor *supervisor, const struct seat
     uint64_t made = FLIGHT_LOAD(lane->calls_made);
     for (uint64_t n = made > FLIGHT_CALLS ? made - FLIGHT_CALLS : 0; n < made; n++) {
         const struct flight_call *call = &lane->calls[n % FLIGHT_CALLS];
-        json_array_append_new(calls, json_pack("{sI ss}", "iteration",
-                                               (json_int_t)(seat->tenant.iterations_before + call->iteration),
-                                               "call", call_name(supervisor, call)));
+        json_array_append_new(
+            calls, json_pack("{sI ss}", "iteration",
+                             (json_int_t)(seat->tenant.iterations_before + call->iteration), "call",
+                             call_name(supervisor, call)));
     }
     return calls;
 }
@@ -62,7 +66,8 @@ static void add_life(const struct supervisor *supervisor, const struct seat *sea
     if (seat->state == SEAT_RUNNING)
         json_set_number(finding, "worker_seconds",
                         round(1e3 * fmax(0, supervisor_seconds(supervisor, clock_seconds()) -
-                                                tenant->let_run_at - silence)) / 1e3);
+                                                tenant->let_run_at - silence)) /
+                            1e3);
 }
 
 /* Says where a lane was: phase, iteration, call and the iterations in flight. */
@@ -79,7 +84,9 @@ static void locate(const struct supervisor *supervisor, const struct seat *seat,
     add_life(supervisor, seat, lane, finding);
     uint16_t awaited = FLIGHT_LOAD(lane->awaited_call);
     if (awaited && supervisor->trial)
-        json_set_text(finding, "awaited_call", call_name(supervisor, &(struct flight_call){.call = (uint16_t)(awaited - 1)}));
+        json_set_text(
+            finding, "awaited_call",
+            call_name(supervisor, &(struct flight_call){.call = (uint16_t)(awaited - 1)}));
     if (first_unverified < iteration)
         json_object_set_new(finding, "iteration_range",
                             json_pack("[II]", (json_int_t)first_unverified, (json_int_t)iteration));
@@ -110,7 +117,8 @@ static void locate_wrong_result(const struct supervisor *supervisor, const struc
     uint64_t made = FLIGHT_LOAD(recorded->calls_made);
     for (uint64_t n = made > FLIGHT_CALLS ? made - FLIGHT_CALLS : 0; n < made; n++)
         if (recorded->calls[n % FLIGHT_CALLS].step == step)
-            json_set_text(finding, "call", call_name(supervisor, &recorded->calls[n % FLIGHT_CALLS]));
+            json_set_text(finding, "call",
+                          call_name(supervisor, &recorded->calls[n % FLIGHT_CALLS]));
 }
 
 /* The fault is the call's own, whatever else was in flight. A wait is for all of that. */
@@ -147,11 +155,14 @@ json_t *postmortem_failure(const struct supervisor *supervisor, const struct sea
 static const struct flight_fault *fault_of(const struct flight *flight)
 {
     const struct flight_fault *fault = &flight->fault;
-    bool is_current = FLIGHT_LOAD(fault->is_fatal) || fault->calls_made == flight_calls_made(flight);
+    bool is_current = FLIGHT_LOAD(fault->is_fatal) ||
+                      fault->calls_made == flight_calls_made(flight) ||
+                      clock_ns() - fault->ns < HANDLER_NS;
     return FLIGHT_LOAD(fault->tid) && is_current ? fault : NULL;
 }
 
-static size_t crashed_lane(const struct supervisor *supervisor, const struct flight *flight, int tid)
+static size_t crashed_lane(const struct supervisor *supervisor, const struct flight *flight,
+                           int tid)
 {
     size_t guilty = 0;
     for (size_t i = 0; i < supervisor->lane_count; i++) {
@@ -167,7 +178,8 @@ static void describe_fault(const struct flight_fault *fault, bool is_callers, js
     json_set_text(finding, "signal", format_signal(fault->signal).text);
     json_set_text(finding, "crashed_thread", is_callers ? "caller" : "driver");
     if (fault->has_address)
-        json_object_set_new(finding, "address", json_textf("0x%llx", (unsigned long long)fault->address));
+        json_object_set_new(finding, "address",
+                            json_textf("0x%llx", (unsigned long long)fault->address));
     if (atomic_load(&fault->stack.tid))
         json_object_set_new(finding, "backtrace", stack_to_json(&fault->stack));
     if (is_callers)
@@ -183,10 +195,11 @@ static void describe_kill(struct supervisor *supervisor, json_t *finding)
     bool lacked_memory = oom_watch_claim(&supervisor->oom);
     json_object_set_new(finding, "out_of_memory", json_boolean(lacked_memory));
     finding_explain(finding, "%s",
-                    lacked_memory ? "This is no crash: the machine or its cgroup had run out of "
-                                    "memory, and the kernel chose the worker to make room."
-                                  : "The kernel has counted no kill for lack of memory, so a person, "
-                                    "a batch system, a CPU limit or the driver sent the signal.");
+                    lacked_memory
+                        ? "This is no crash: the machine or its cgroup had run out of "
+                          "memory, and the kernel chose the worker to make room."
+                        : "The kernel has counted no kill for lack of memory, so a person, "
+                          "a batch system, a CPU limit or the driver sent the signal.");
 }
 
 json_t *postmortem_crash(struct supervisor *supervisor, const struct seat *seat)

@@ -43,7 +43,8 @@ static int describe_frames(struct dl_phdr_info *library, size_t size, void *opaq
 {
     (void)size;
     struct flight_stack *stack = opaque;
-    for (struct flight_frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++) {
+    for (struct flight_frame *frame = stack->frames; frame < stack->frames + stack->depth;
+         frame++) {
         for (size_t i = 0; i < library->dlpi_phnum; i++) {
             const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
             uint64_t offset = frame->address - library->dlpi_addr;
@@ -67,7 +68,8 @@ static void record_stack(struct flight_stack *stack, const void *trampoline)
     for (int i = 0; i < count && i < HANDLER_FRAMES && !first; i++)
         first = addresses[i] == trampoline ? i + 1 : 0;
     for (stack->depth = 0; first < count && stack->depth < FLIGHT_FRAMES; first++)
-        stack->frames[stack->depth++] = (struct flight_frame){.address = (uintptr_t)addresses[first]};
+        stack->frames[stack->depth++] =
+            (struct flight_frame){.address = (uintptr_t)addresses[first]};
     dl_iterate_phdr(describe_frames, stack);
     atomic_store(&stack->tid, (int)syscall(SYS_gettid));
 }
@@ -118,6 +120,7 @@ static void on_fault(int number, siginfo_t *info, void *context)
         fault->has_address = info->si_code > 0 && info->si_code != SI_KERNEL;
         fault->address = (uintptr_t)info->si_addr;
         fault->calls_made = flight_calls_made(flight);
+        fault->ns = clock_ns();
         FLIGHT_STORE(fault->is_fatal, !is_handled);
         record_stack(&fault->stack, __builtin_return_address(0));
     }
@@ -143,7 +146,8 @@ static void on_fault(int number, siginfo_t *info, void *context)
         theirs.sa_sigaction(number, info, context);
     else
         theirs.sa_handler(number);
-    if (is_first) {
+    /* When a handler returns, abort() goes on to end the process without calling us again. */
+    if (is_first && number != SIGABRT) {
         atomic_store(&fault->stack.tid, 0);
         atomic_store(&fault->tid, 0);
     }

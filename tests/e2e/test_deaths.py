@@ -12,6 +12,7 @@ import pytest
 
 from drivers import LAUNCH, READ, fault, planted, pocl
 from harness import require, wait_until
+from processes import journal_text
 from random_faults import Plant, check
 
 OPENCL = ("--backend", "opencl")
@@ -21,16 +22,15 @@ def functions(backtrace):
     return [frame.get("function") for frame in backtrace]
 
 
-def facts(folder, key):
+def facts(run, key):
     """The values that a run which is still going on has written for this key."""
-    journal = folder / "journal.jsonl"
-    lines = journal.read_text().splitlines(keepends=True) if journal.exists() else []
+    lines = journal_text(run).splitlines(keepends=True)
     entries = [json.loads(line) for line in lines if line.endswith("\n")]
     return [entry["value"] for entry in entries if entry.get("key") == key]
 
 
 def worker_of(process):
-    return wait_until(lambda: facts(process.folder, "workers"), "the loop")[0][0]["pid"]
+    return wait_until(lambda: facts(process, "workers"), "the loop")[0][0]["pid"]
 
 
 def require_unshare(*flags):
@@ -153,9 +153,11 @@ def test_a_kill_for_lack_of_memory_is_told_from_another(soak, tmp_path, kills):
     assert (finding["signal"], finding["out_of_memory"]) == ("SIGKILL", bool(kills))
 
 
-def test_the_drivers_output_is_bounded(soak):
+def test_an_abort_has_its_backtrace_and_the_last_of_the_output(soak):
     env = planted(fault("print", READ), fault("abort", READ, at=3000))
-    lines = soak(*OPENCL, env=env).report["driver_output"]
+    result = soak(*OPENCL, env=env)
+    assert "abort_process" in functions(result.finding["backtrace"])
+    lines = result.report["driver_output"]
     assert len(lines) == 51
     assert (lines[0], lines[10], lines[-2]) == (
         "planted line 1", "[2951 lines left out]", "planted line 3000")
@@ -177,7 +179,7 @@ def test_only_a_first_small_core_is_dumped(soak, tmp_path):
 
 def test_running_killed_and_a_machine_that_went_down(soak):
     process = soak.start("--backend", "null", "--duration", "1m")
-    wait_until(lambda: any(fact["completed"] for fact in facts(process.folder, "iterations")),
+    wait_until(lambda: any(fact["completed"] for fact in facts(process, "iterations")),
                "an iteration in the journal")
     assert soak.report(process.folder).report["end"]["reason"] == "running"
     process.kill()
@@ -205,8 +207,7 @@ def test_as_the_first_process_of_a_container_with_a_read_only_home(soak, tmp_pat
     env = {**planted(fault("fork", READ, at=1), fault("segv", READ, at=100)),
            "HOME": tmp_path / "home", "TMPDIR": tmp_path}
     process = soak.start(*OPENCL, "--duration", "1m", "--restart", 1000, prefix=prefix, env=env)
-    journal = process.folder / "journal.jsonl"
-    wait_until(lambda: journal.exists() and journal.read_text().count('"crash"') >= 4, "4 deaths")
+    wait_until(lambda: journal_text(process).count('"crash"') >= 4, "4 deaths")
 
     def children(pid):
         return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()

@@ -29,7 +29,8 @@ def test_a_late_error_is_traced_to_its_launch(soak, depth, sticky):
 
 
 def test_a_fault_that_the_replays_own_waits_set_off_blames_nothing(soak):
-    finding = soak(*SIMULATION, "--depth", 64, env=planted(fault("error", "clFinish", at=9))).finding
+    env = planted(fault("error", "clFinish", at=9))
+    finding = soak(*SIMULATION, "--depth", 64, env=env).finding
     assert finding["replay"]["outcome"] == "different" and "caused_by" not in finding
     first, last = finding["iteration_range"]
     assert last - first == 63
