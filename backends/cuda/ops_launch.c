@@ -48,7 +48,8 @@ static const char *shape_unsupported(const struct cuda_shape *shape)
         return "a CUDA block has at most 1024 threads, and 64 in the third dimension";
     if (shape->grid[0] > INT32_MAX || shape->grid[1] > UINT16_MAX || shape->grid[2] > UINT16_MAX)
         return "a CUDA grid has at most 2^31 - 1 blocks, and 65,535 in the other dimensions";
-    return shape->shared_bytes > MAX_SHARED_BYTES ? "a CUDA block has 48 KiB of local memory" : NULL;
+    return shape->shared_bytes > MAX_SHARED_BYTES ? "a CUDA block has 48 KiB of local memory"
+                                                  : NULL;
 }
 
 static const char *launch_unsupported(const json_t *device, const struct plan *plan,
@@ -56,9 +57,9 @@ static const char *launch_unsupported(const json_t *device, const struct plan *p
 {
     (void)device;
     const struct operand *arguments = step->operand[KEY_ARGS];
-    for (const struct item *item = arguments->items; item < arguments->items + arguments->count;
-         item++)
-        if (item->kind == ITEM_OBJECT && plan->symbols[item->object].type == OBJECT_IMAGE)
+    for (size_t i = 0; i < arguments->count; i++)
+        if (arguments->items[i].kind == ITEM_OBJECT &&
+            plan->symbols[arguments->items[i].object].type == OBJECT_IMAGE)
             return "a CUDA kernel takes an array as a `texture`";
     struct cuda_shape shape = cuda_shape_of(step);
     const char *reason = shape_unsupported(&shape);
@@ -102,9 +103,10 @@ static bool check_arguments(struct lane *lane, const struct step *step)
         size_t has = argument_size(&arguments->items[i]);
         if (has && given < wanted &&
             cu.cuFuncGetParamInfo(kernel, given, &offset, &size) == CUDA_SUCCESS && size != has)
-            return refuse_launch(lane, xasprintf("Argument %zu of '%s' must have %zu bytes, and has "
-                                                 "%zu.",
-                                                 i + 1, name, size, has));
+            return refuse_launch(lane,
+                                 xasprintf("Argument %zu of '%s' must have %zu bytes, and has "
+                                           "%zu.",
+                                           i + 1, name, size, has));
         given += has > 0;
     }
     return given == wanted ||
@@ -131,8 +133,8 @@ static void **gather_arguments(struct lane *lane, const struct step *step)
     struct cuda_lane *state = cuda_lane(lane);
     const struct operand *arguments = step->operand[KEY_ARGS];
     size_t count = 0;
-    for (const struct item *item = arguments->items; item < arguments->items + arguments->count;
-         item++) {
+    for (size_t i = 0; i < arguments->count; i++) {
+        const struct item *item = &arguments->items[i];
         if (item->kind == ITEM_OBJECT) {
             state->arguments[count++] = &lane->objects[item->object].handle;
         } else if (item->kind == ITEM_BYTES) {

@@ -52,9 +52,10 @@ static const char *kernel_unsupported(const json_t *device, const struct plan *p
 /* The first function in PTX or a cubin whose name is `start`, or begins with it. */
 static char *find_function(const struct workload_file *code, const char *start, bool whole)
 {
-    static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_$";
-    const char *mark = memcmp(code->bytes, ELFMAG, code->size < SELFMAG ? 1 : SELFMAG) ? ".entry"
-                                                                                       : ".text.";
+    static const char letters[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_$";
+    const char *mark =
+        memcmp(code->bytes, ELFMAG, code->size < SELFMAG ? 1 : SELFMAG) ? ".entry" : ".text.";
     const char *end = code->bytes + code->size;
     for (const char *at = code->bytes; (at = memmem(at, end - at, mark, strlen(mark)));) {
         at += strlen(mark);
@@ -83,8 +84,10 @@ static bool make_image(struct lane *lane, const struct step *step, struct cuda_i
     enum format format = find_source(lane->plan, step, &source);
     if (format == FORMAT_SOURCE)
         return cuda_compile(lane, step, &source, image);
-    if (format == FORMAT_CUBIN && !is_whole_cubin(&source))
-        return lane_fail(lane, "CUDA_ERROR_INVALID_IMAGE", "The file is not a whole cubin.");
+    if (format == FORMAT_CUBIN && !is_whole_cubin(&source)) {
+        lane_fail(lane, "CUDA_ERROR_INVALID_IMAGE", "The file is not a whole cubin.");
+        return false;
+    }
     image->entry = entry_in(&source, step_entry(lane->plan, step));
     if (step_given(step, KEY_VALUE)) {
         image->bytes = xasprintf(

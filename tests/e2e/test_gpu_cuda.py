@@ -46,7 +46,8 @@ def test_a_million_iterations(soak, backend):
 
 
 def test_a_buffer_that_is_never_freed(soak):
-    findings = soak(*CUDA, "--workload", "cu-unreleased-buffer", "--iters", "1e5").report["findings"]
+    result = soak(*CUDA, "--workload", "cu-unreleased-buffer", "--iters", "1e5")
+    findings = result.report["findings"]
     assert {finding["metric"]: finding["per_iteration"] for finding in findings} == {
         "device_memory": pytest.approx(512, rel=0.1), "heap": pytest.approx(1200, rel=0.15)}
 

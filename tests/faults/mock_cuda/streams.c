@@ -42,7 +42,7 @@ CUresult mock_synchronise(void)
 
 bool mock_is_capturing(CUstream stream)
 {
-    return mock_is(stream, STREAM) && stream->capture;
+    return stream && mock_is(stream, STREAM) && stream->capture;
 }
 
 void mock_on_graph_end(CUstream stream, const struct command *command)
@@ -125,8 +125,8 @@ CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr word, unsigned valu
 {
     BEGIN(flags);
     REQUIRE(mock_is_allocated(word, 4), INVALID_VALUE);
-    return mock_enqueue(stream, &(struct command){await_value, .values = {value},
-                                                  .subject = (void *)word});
+    return mock_enqueue(stream,
+                        &(struct command){await_value, .values = {value}, .subject = (void *)word});
 }
 
 static void call_function(const struct command *command)
