@@ -34,7 +34,7 @@ struct state {
     size_t held_count;
     struct moment now, last_sample;
     double check_due, search_due, retry_due, retry_delay; /* clock_seconds */
-    size_t workers, most_workers, gaps;
+    size_t workers, workers_ever, gaps;
     bool is_between_loops, is_in_gap;
     json_t *unblamed_exit;
 };
@@ -78,7 +78,7 @@ static void report_exit(struct state *state, const struct remote_process *proces
     json_t *finding =
         json_pack("{ss so si so}", "kind", "driver_exit", "process", json_text(process->name),
                   "pid", process->pid, "host", json_text(state->remote.name));
-    if (state->most_workers == 1 || !remote_host_count(&state->remote, process->request)) {
+    if (state->workers_ever == 1 || !remote_host_count(&state->remote, process->request)) {
         state->host->driver_exited(state->host->run, finding);
         return;
     }
@@ -203,10 +203,8 @@ static bool worker_ready(void *opaque, const struct monitored_worker *worker, st
 {
     (void)worker;
     struct state *state = opaque;
-    bool is_first = state->most_workers == 0;
+    bool is_first = state->workers_ever++ == 0;
     state->is_between_loops = state->workers++ == 0;
-    state->most_workers =
-        state->workers > state->most_workers ? state->workers : state->most_workers;
     bool answered = is_first ? refresh(state, READY_PATIENCE_SECONDS)
                              : refresh_or_reconnect(state, DEATH_PATIENCE_SECONDS);
     state->is_between_loops = false;

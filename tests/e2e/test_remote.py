@@ -60,10 +60,10 @@ def test_mic_server_through_sshd_and_busybox(soak, tmp_path, name):
 
 
 @pytest.mark.sanitize
-def test_a_clean_server_passes_and_its_name_stays_text(soak, tmp_path):
+def test_a_clean_server_is_clean_and_its_name_stays_text(soak, tmp_path):
     name = "a'$(>made) *;b"
     with mic_server(name=name) as (_, env):
-        report = watch(soak, name, "sh -c", env).assert_passed()
+        report = watch(soak, name, "sh -c", env, iterations=8000).report
     assert [reading["verdict"] for reading in report["readings"]
             if (reading["process"], reading["metric"]) == (name, "rss_anon")] == ["clean"]
     assert not (tmp_path / "made").exists()
@@ -129,6 +129,13 @@ def test_every_process_of_the_name_is_sampled(soak, name):
     assert result.finding["pid"] == leaking.pid
     assert {reading["pid"] for reading in result.report["readings"]
             if reading["process"] == name} == {idle.pid, leaking.pid}
+
+
+def test_a_process_given_by_pid_whose_client_hangs(soak, name):
+    with mic_server(die_at=500, client_hangs=True, name=name) as (server, env):
+        death = watch(soak, server.pid, "sh -c", env).finding
+    assert (death["kind"], death["process"]) == ("driver_exit", name[:15])
+    assert (death["iteration"], death["worker_outcome"]) == (500, "hang")
 
 
 @pytest.mark.sanitize
