@@ -175,10 +175,25 @@ static void count_from_own_worker(json_t *finding)
     json_object_del(finding, "iteration_range");
 }
 
+static bool check_watched(const struct fault_case *fault, const char *folder, struct error *error)
+{
+    const char *reason = json_get_text(json_object_get(fault->report, "capture"), "reason");
+    if (json_text_is(fault->finding, "owner", "program")) {
+        error_format(error, STATUS_USAGE,
+                     "the leak is the program's own, so there is nothing to send to a vendor");
+        return error_remedy(error, "The report in %s says where it allocates.", folder);
+    }
+    return is_a_run(fault->report) ||
+           error_set(error, STATUS_USAGE, "the program's calls were not captured%s%s",
+                     *reason ? ": " : "", reason);
+}
+
 static bool descend(struct fault_case *fault, const char *folder, int depth, struct error *error)
 {
     if (json_text_is(fault->report, "kind", "repro"))
         return error_set(error, STATUS_USAGE, "%s holds a reproducer already", folder);
+    if (json_text_is(fault->report, "kind", "watch") && !check_watched(fault, folder, error))
+        return false;
     if (is_a_run(fault->report)) {
         count_from_own_worker(fault->finding);
         return true;
@@ -189,8 +204,8 @@ static bool descend(struct fault_case *fault, const char *folder, int depth, str
     if (!finding) {
         error_format(error, STATUS_USAGE, "%s has no run of a workload with this finding: %s",
                      inner ? inner : folder, json_get_text(fault->finding, "message"));
-        error_format_remedy(error, "Name the folder of a run or a suite. A log or a watched "
-                                   "program has no workload to shrink.");
+        error_format_remedy(error, "Name the folder of a run or a suite. A log "
+                                   "has no workload to shrink.");
     }
     json_decref(fault->report);
     fault->report = report;

@@ -118,7 +118,7 @@ struct candidate *edit_empty_kernel(const struct candidate *parent, size_t index
 bool key_is_variation(enum key key)
 {
     return key == KEY_PINNED || key == KEY_ASYNC || key == KEY_ZEROED || key == KEY_DATA ||
-           key == KEY_LOCAL || key == KEY_AFTER;
+           key == KEY_LOCAL || key == KEY_AFTER || key == KEY_FROM;
 }
 
 /* A kernel may use what it reads as an address, and may need the size of its groups. */
@@ -135,6 +135,8 @@ static bool may_drop(const struct plan *plan, const struct step *step, enum key 
     if (!key_is_variation(key) || !step_given(step, key) || step_given(step, KEY_FAILS) ||
         op_operand(step->op, key)->required)
         return false;
+    if (key == KEY_FROM) /* captured data, for which zeros stand in */
+        return step_is(step, "buffer") || step_is(step, "write");
     if (key == KEY_LOCAL)
         return !step_given(step, KEY_ARGS);
     return (key != KEY_ZEROED && key != KEY_DATA) || !has_kernel_with_arguments(plan);
@@ -149,6 +151,8 @@ struct candidate *edit_drop_operand(const struct candidate *parent, size_t index
             if ((key == each || key == KEY_TOTAL) &&
                 may_drop(&parent->plan, &parent->plan.steps[i], each)) {
                 draft_set(draft, i, each, NULL);
+                if (each == KEY_FROM && op_operand(parent->plan.steps[i].op, KEY_ZEROED))
+                    draft_set(draft, i, KEY_ZEROED, "");
                 changed[i] |= each != KEY_PINNED && each != KEY_ASYNC;
             }
         }

@@ -15,7 +15,7 @@ struct job {
     struct candidate *original;
     struct sighting baseline;
     struct shrunk shrunk;
-    char pid[24]; /* of the driver's process, if the user chose it by that */
+    char pid[24]; /* of the driver's process, where that is surer than its name */
     double began;
 
     /* The program, and how it fared. */

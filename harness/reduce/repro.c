@@ -13,7 +13,6 @@
 #include "run/environment.h"
 #include "run/signals.h"
 
-#include <signal.h>
 #include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
@@ -96,33 +95,44 @@ static bool is_number(const char *text)
     return *text && !text[strspn(text, "0123456789")];
 }
 
-/* Trials watch only the process that the finding is about. A pid does not outlast a restart. */
+/* Whether the finding's pid still stands for its process, as others may have the same name. */
+static bool pid_still_holds(const struct job *job, const char *pid)
+{
+    const struct monitor_settings *monitors = &job->trials.options.monitors;
+    char name[64];
+    if (job->request->restart_driver)
+        return false;
+    for (size_t i = 0; monitors->driver_shell && i < monitors->driver_processes.count; i++)
+        if (strcmp(monitors->driver_processes.items[i], pid) == 0)
+            return true;
+    if (monitors->driver_shell || file_peek(name, sizeof name, "/proc/%s/comm", pid) <= 1)
+        return false;
+    return strncmp(name, json_get_text(job->fault.finding, "process"), strcspn(name, "\n")) == 0;
+}
+
+/* Trials watch only the process that the finding is about. */
 static void choose_driver_process(struct job *job)
 {
     struct monitor_settings *monitors = &job->trials.options.monitors;
     const char *process = job->request->driver_process;
-    uint64_t pid = json_get_count(job->fault.finding, "pid");
     if (job->request->driver_shell)
         monitors->driver_shell = job->request->driver_shell;
-    for (size_t i = 0; !process && i < monitors->driver_processes.count; i++) {
-        const char *given = monitors->driver_processes.items[i];
-        if (is_number(given) && strtoull(given, NULL, 10) == pid && !job->request->restart_driver &&
-            (monitors->driver_shell || kill((pid_t)pid, 0) == 0))
-            process = given;
-    }
+    if (process)
+        snprintf(job->pid, sizeof job->pid, "%s", is_number(process) ? process : "");
+    else
+        snprintf(job->pid, sizeof job->pid, "%.0f", json_get_number(job->fault.finding, "pid"));
+    if (!process && !pid_still_holds(job, job->pid))
+        *job->pid = '\0';
     words_free(&monitors->driver_processes);
     if (!finding_is_in_driver_process(job->fault.finding)) {
         monitors->driver_shell = NULL;
         return;
     }
-    words_add(&monitors->driver_processes,
-              process ? process : json_get_text(job->fault.finding, "process"));
-    if (process && is_number(process))
-        snprintf(job->pid, sizeof job->pid, "%s", process);
+    const char *name = process ? process : json_get_text(job->fault.finding, "process");
+    words_add(&monitors->driver_processes, *job->pid ? job->pid : name);
     if (monitors->driver_shell) {
         secrets_add_shell(job->secrets, monitors->driver_shell);
-        job_say(job, "Reaching %s through: %s", monitors->driver_processes.items[0],
-                monitors->driver_shell);
+        job_say(job, "Reaching %s through: %s", name, monitors->driver_shell);
     }
 }
 
@@ -143,6 +153,8 @@ static bool load(struct job *job, struct error *error)
         return false;
     if (request->last_good && !case_add_last_good(&job->fault, request->last_good, error))
         return false;
+    json_array_extend(job->notes,
+                      json_object_get(json_object_get(job->fault.report, "capture"), "omitted"));
     job->secrets = secrets_of(job->fault.report);
     job->shrunk.best = case_candidate(&job->fault, error);
     run_options_from_json(&job->trials.options, json_object_get(job->fault.report, "options"));

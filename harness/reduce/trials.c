@@ -58,6 +58,16 @@ static json_t *find_match(const struct trials *trials, const json_t *findings)
     return best;
 }
 
+/* Less growth than this may be a step of the reading or warm-up, and gives no rate to compare. */
+static double telling_growth(const json_t *wanted)
+{
+    double least = !json_text_is(wanted, "unit", "bytes")            ? 10
+                   : json_text_is(wanted, "metric", "heap")          ? MIB / 8
+                   : json_text_is(wanted, "metric", "device_memory") ? 8 * MIB
+                                                                     : MIB / 2;
+    return fmin(least, json_get_number(wanted, "growth") / 2);
+}
+
 static void observe(void *context, struct run_view *view)
 {
     struct trial *trial = context;
@@ -72,13 +82,14 @@ static void observe(void *context, struct run_view *view)
                 format_count((double)trial->length).text);
         fflush(trial->trials->progress);
     }
-    if (!view->looping || trial->live || isinf(trial->least_rate) ||
-        view->seconds < trial->look_due)
+    if (!view->looping || trial->live || !finding_is_leak(wanted_of(trial->trials)) ||
+        isinf(trial->least_rate) || view->seconds < trial->look_due)
         return;
     trial->look_due = view->seconds * 1.1;
     json_t *findings = analysis_findings(view->record);
     json_t *finding = find_match(trial->trials, findings);
-    if (finding && finding_strength(finding) >= trial->least_rate) {
+    if (finding && finding_strength(finding) >= trial->least_rate &&
+        json_get_number(finding, "growth") >= telling_growth(wanted_of(trial->trials))) {
         trial->live = json_incref(finding);
         trial->decided_at = view->completed;
         view->stop_reason = "done";

@@ -22,6 +22,7 @@ start_server() {
     stop_server
     POCL_DEVICES=cpu "./$name" -a 127.0.0.1 -p 10998 >server.log 2>&1 &
     echo $! >server.pid
+    disown
     for _ in $(seq 600); do
         ! listens || return 0
         sleep 0.05
