@@ -44,6 +44,12 @@ static inline cl_event *event_of(const struct lane *lane, const struct step *ste
             (cl_uint)(step)->operand[KEY_AFTER]->count, wait_list(lane, step),                     \
             event_of(lane, step))
 
+/* The bytes of a `from` file, which the driver only reads, or else `otherwise`. */
+static inline void *contents_of(const struct step *step, void *otherwise)
+{
+    return step_given(step, KEY_FROM) ? step->operand[KEY_FROM]->items[0].file->bytes : otherwise;
+}
+
 /* Creates the step's target. */
 #define CL_CREATE_TARGET(lane, step, ...)                                                          \
     CL_CREATE(lane, lane_object(lane, step, KEY_TARGET)->handle, __VA_ARGS__)

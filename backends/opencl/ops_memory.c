@@ -33,17 +33,20 @@ static bool run_buffer(struct lane *lane, const struct step *step)
     uint64_t kind = step_number(step, KEY_KIND);
     cl_mem_flags flags =
         CL_MEM_READ_WRITE | (kind == BUFFER_HOST_ALLOCATED ? CL_MEM_ALLOC_HOST_PTR : 0);
-    void *host = NULL;
-    if (kind == BUFFER_HOST_POINTER) {
-        flags |= CL_MEM_USE_HOST_PTR;
-        if ((host = memalign(HOST_ALIGNMENT, step->bytes)))
-            memset(host, 0, step->bytes);
-    } else if (step_given(step, KEY_ZEROED)) {
-        flags |= CL_MEM_COPY_HOST_PTR;
-        host = calloc(1, step->bytes);
+    void *own = NULL;
+    if (kind == BUFFER_HOST_POINTER || step_given(step, KEY_ZEROED)) {
+        own = kind == BUFFER_HOST_POINTER ? memalign(HOST_ALIGNMENT, step->bytes)
+                                          : calloc(1, step->bytes);
+        if (!own)
+            return lane_fail(lane, "ENOMEM", "The host has no memory for the buffer's contents.");
     }
-    if (!host && (flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)))
-        return lane_fail(lane, "ENOMEM", "The host has no memory for the buffer's zeros.");
+    if (kind == BUFFER_HOST_POINTER && step_given(step, KEY_FROM))
+        memcpy(own, contents_of(step, own), step->bytes);
+    else if (kind == BUFFER_HOST_POINTER)
+        memset(own, 0, step->bytes);
+    void *host = own ? own : contents_of(step, NULL);
+    if (host)
+        flags |= kind == BUFFER_HOST_POINTER ? CL_MEM_USE_HOST_PTR : CL_MEM_COPY_HOST_PTR;
     cl_context context = context_of(lane, step);
     bool created =
         kind == BUFFER_PROPERTIES
@@ -51,9 +54,9 @@ static bool run_buffer(struct lane *lane, const struct step *step)
                                (cl_mem_properties[]){0}, flags, step->bytes, host)
             : CL_CREATE_TARGET(lane, step, clCreateBuffer, context, flags, step->bytes, host);
     if (created && kind == BUFFER_HOST_POINTER)
-        lane_object(lane, step, KEY_TARGET)->companion = host;
+        lane_object(lane, step, KEY_TARGET)->companion = own;
     else
-        free(host);
+        free(own);
     return created;
 }
 
@@ -70,7 +73,13 @@ static void emit_buffer(struct emitter *emitter, const struct step *step)
         emit_once(emitter, EMIT_INCLUDES, "#include <malloc.h>");
         c_line(emitter, step, "if ((%s = memalign(%s, $bytes)))", host,
                emit_number(emitter, HOST_ALIGNMENT));
-        c_line(emitter, step, "    memset(%s, 0, $bytes);", host);
+        c_line(emitter, step,
+               step_given(step, KEY_FROM) ? "    memcpy(%s, $from, $bytes);"
+                                          : "    memset(%s, 0, $bytes);",
+               host);
+    } else if (step_given(step, KEY_FROM)) {
+        flags = emit_format(emitter, "%s | CL_MEM_COPY_HOST_PTR", flags);
+        host = c_text(emitter, step, "(void *)$from");
     } else if (copies) {
         flags = emit_format(emitter, "%s | CL_MEM_COPY_HOST_PTR", flags);
         host = emit_local(emitter, "void *", "zeros");

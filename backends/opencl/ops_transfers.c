@@ -28,26 +28,27 @@ DEFINE_NEEDS(transfer_unsupported, shape_of(plan, step) == RECT ? 11 : 10, NULL)
 #define DEFINE_TRANSFER(function, Verb, svm_to, svm_from)                                          \
     static bool function(struct lane *lane, const struct step *step)                               \
     {                                                                                              \
+        void *host = contents_of(step, lane->staging);                                             \
         cl_mem memory = lane_target(lane, step);                                                   \
         switch (shape_of(lane->plan, step)) {                                                      \
         case LINEAR:                                                                               \
             return CL_ENQUEUE(lane, step, clEnqueue##Verb##Buffer, memory, lane->blocking,         \
-                              step_number(step, KEY_OFFSET), step->bytes, lane->staging);          \
+                              step_number(step, KEY_OFFSET), step->bytes, host);                   \
         case RECT:                                                                                 \
             return CL_ENQUEUE(lane, step, clEnqueue##Verb##BufferRect, memory, lane->blocking,     \
                               rect_origin(step).at, ORIGIN, rect_region(step).at, 0, 0, 0, 0,      \
-                              lane->staging);                                                      \
+                              host);                                                               \
         case IMAGE:                                                                                \
             return CL_ENQUEUE(lane, step, clEnqueue##Verb##Image, memory, lane->blocking, ORIGIN,  \
-                              image_region(lane->plan, step, KEY_TARGET).at, 0, 0, lane->staging); \
+                              image_region(lane->plan, step, KEY_TARGET).at, 0, 0, host);          \
         default:                                                                                   \
             return CL_ENQUEUE(lane, step, clEnqueueSVMMemcpy, lane->blocking, svm_to, svm_from,    \
                               step->bytes);                                                        \
         }                                                                                          \
     }
 
-DEFINE_TRANSFER(run_write, Write, svm_address(lane, step), lane->staging)
-DEFINE_TRANSFER(run_read, Read, lane->staging, svm_address(lane, step))
+DEFINE_TRANSFER(run_write, Write, svm_address(lane, step), host)
+DEFINE_TRANSFER(run_read, Read, host, svm_address(lane, step))
 
 static void emit_transfer(struct emitter *emitter, const struct step *step)
 {

@@ -51,6 +51,8 @@ static const char *operand_text(struct emitter *emitter, const struct step *step
         return emit_create(emitter, step, key, type_in_c(step_type(emit_plan(emitter), step, key)));
     case OPERAND_OBJECTS:
         return object_list(emitter, operand);
+    case OPERAND_FILES:
+        return emit_file(emitter, operand->items[0].file);
     case OPERAND_TEXT:
         return emit_string(emitter, operand->text);
     case OPERAND_VALUE:
@@ -69,7 +71,8 @@ static const char *fill_gap(struct emitter *emitter, const struct step *step, co
     if (!strcmp(name, "blocking"))
         return emit_blocking(emitter) ? "CL_TRUE" : "CL_FALSE";
     if (!strcmp(name, "staging"))
-        return emit_staging(emitter, step);
+        return step_given(step, KEY_FROM) ? operand_text(emitter, step, KEY_FROM)
+                                          : emit_staging(emitter, step);
     if (!strcmp(name, "device")) {
         const struct step *context = opencl_context_step(emit_plan(emitter), step);
         return context ? emit_handle(emitter, context, KEY_OF, "device") : "device";

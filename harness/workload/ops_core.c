@@ -5,9 +5,25 @@
 
 #define REFUSE(...) error_set(error, STATUS_USAGE, __VA_ARGS__)
 
+/* Bytes from a file stand in for `other`. */
+static bool check_contents(struct step *step, enum key other, struct error *error)
+{
+    const struct operand *from = step->operand[KEY_FROM];
+    if (!from->given)
+        return true;
+    step->api = "opencl";
+    if (step_given(step, other) || from->count != 1)
+        return REFUSE("from= names one file, and does not go with %s", key_name(other));
+    return from->items[0].file->size == step->bytes ||
+           REFUSE("%s has %zu bytes, and %llu are needed", from->items[0].file->name,
+                  from->items[0].file->size, (unsigned long long)step->bytes);
+}
+
 static bool check_buffer(struct plan *plan, struct step *step, struct error *error)
 {
     (void)plan;
+    if (!check_contents(step, KEY_ZEROED, error))
+        return false;
     return step_given(step, KEY_FAILS) || step_number(step, KEY_SIZE) > 0 ||
            REFUSE("a buffer's size must be at least 1");
 }
@@ -55,7 +71,7 @@ static bool check_transfer(struct plan *plan, struct step *step, struct error *e
         return REFUSE("kind=rect and width= go together, and are for buffers");
     if (rect && (!width || step->bytes % width || step_number(step, KEY_OFFSET) % width))
         return REFUSE("the size and offset of a rectangle must be whole rows of `width` bytes");
-    return check_whole_image(plan, step, error);
+    return check_whole_image(plan, step, error) && check_contents(step, KEY_DATA, error);
 }
 
 static bool same_shape(const struct step *one, const struct step *other)
@@ -119,6 +135,7 @@ const struct op core_ops[] = {
     {.name = "buffer",
      .help = "Allocates device memory.",
      .operands = {CREATED(BUFFER), REQUIRED(SIZE, NUMBER), OPTIONAL(ZEROED, FLAG),
+                  OPTIONAL(FROM, FILES),
                   CHOICE(KIND, "plain|properties@opencl|host_allocated@opencl|host_pointer@opencl"),
                   IN_CONTEXT},
      .check = check_buffer},
@@ -132,7 +149,8 @@ const struct op core_ops[] = {
      .operands = {CREATED(QUEUE), CHOICE(KIND, "plain|properties@opencl"),
                   CHOICE(MODE, "in_order|out_of_order@opencl|profiling@opencl"), IN_CONTEXT}},
     {.name = "context",
-     .help = "Creates another context.", .flags = OP_BORROWS,
+     .help = "Creates another context.",
+     .flags = OP_BORROWS,
      .operands = {CREATED(CONTEXT), CHOICE(KIND, "plain|type@opencl"),
                   OPTIONAL_OBJECT(OF, USES, TYPE(DEVICE))},
      .check = check_context},
@@ -153,7 +171,8 @@ const struct op core_ops[] = {
     {.name = "write",
      .help = "Copies a pattern from the host to device memory.",
      .flags = OP_ENQUEUES | OP_SENDS | OP_RANGED,
-     .operands = {REQUIRED_OBJECT(TARGET, WRITES, MEMORY), OPTIONAL(DATA, PATTERN), TRANSFER},
+     .operands = {REQUIRED_OBJECT(TARGET, WRITES, MEMORY), OPTIONAL(DATA, PATTERN),
+                  OPTIONAL(FROM, FILES), TRANSFER},
      .check = check_transfer},
     {.name = "read",
      .help = "Copies device memory to the host, and verifies it.",

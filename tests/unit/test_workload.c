@@ -30,7 +30,8 @@ static bool accepts(const char *text)
 {
     release(NULL);
     error = (struct error){0};
-    return workload_parse(&workload, text, "my.soak", &error) && plan_build(&plan, &workload, &error);
+    return workload_parse(&workload, text, "my.soak", &error) &&
+           plan_build(&plan, &workload, &error);
 }
 
 static void assert_accepted(const char *text)
@@ -45,7 +46,8 @@ static void assert_refused(const char *text, int line, const char *cause)
     snprintf(place, sizeof place, "my.soak:%d: ", line);
     if (accepts(text))
         fail_msg("%.400s\nwas accepted", text);
-    if (error.status != STATUS_USAGE || strncmp(error.cause, place, strlen(place)) != 0 || !strstr(error.cause, cause))
+    if (error.status != STATUS_USAGE || strncmp(error.cause, place, strlen(place)) != 0 ||
+        !strstr(error.cause, cause))
         fail_msg("%.400s\ngave '%s', not '%s...%s'", text, error.cause, place, cause);
 }
 
@@ -146,10 +148,11 @@ static void a_slip_of_the_pen_gets_a_suggestion(void **state)
 static void the_sketch_of_the_design_is_a_workload(void **state)
 {
     (void)state;
-    assert_accepted("soak 1                              # the format's version\n"
-                    "param size = 4\n\nsetup:\n  buffer counter size=$size zeroed\n"
-                    "  kernel count                      # built in; or: kernel step from=my.cl\n\n"
-                    "loop:\n  launch count global=1 args=counter\n  read counter expect=iteration\n");
+    assert_accepted(
+        "soak 1                              # the format's version\n"
+        "param size = 4\n\nsetup:\n  buffer counter size=$size zeroed\n"
+        "  kernel count                      # built in; or: kernel step from=my.cl\n\n"
+        "loop:\n  launch count global=1 args=counter\n  read counter expect=iteration\n");
     const struct step *read = &plan.steps[plan.loops[0].first + 1];
     assert_int_equal(plan.loops[0].count, 2);
     assert_int_equal(read->bytes, 4);
@@ -204,7 +207,8 @@ static void limits_are_exact(void **state)
         const char *cause;
     } limits[] = {
         {LOOP, "finish # %d%s\n", "", WORKLOAD_MAX_STATEMENTS, 4099, "more than 4096 operations"},
-        {"soak 1\n", "param p%d%s = 1\n", "loop:\nfinish", WORKLOAD_MAX_PARAMETERS, 258, "more than 256"},
+        {"soak 1\n", "param p%d%s = 1\n", "loop:\nfinish", WORKLOAD_MAX_PARAMETERS, 258,
+         "more than 256"},
         {"soak 1\n", "loop l%d%s:\nfinish\n", "", WORKLOAD_MAX_LOOPS, 34, "more than 16 loops"},
         {LOOP, "%*srepeat 1:\n", "\t\tfinish", WORKLOAD_MAX_NESTING, 11, "more than 8 deep"},
         {LOOP "kernel count\nlaunch count global=1 args=0", ",%d%s", "", 127, 4, "128 items"},
@@ -212,7 +216,8 @@ static void limits_are_exact(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
         char *within = with_copies(limits[i].head, limits[i].part, limits[i].most, limits[i].tail);
-        char *beyond = with_copies(limits[i].head, limits[i].part, limits[i].most + 1, limits[i].tail);
+        char *beyond =
+            with_copies(limits[i].head, limits[i].part, limits[i].most + 1, limits[i].tail);
         assert_accepted(within);
         assert_refused(beyond, limits[i].line, limits[i].cause);
         free(within);
@@ -230,7 +235,9 @@ static void messy_files_read_like_clean_ones(void **state)
         "\xEF\xBB\xBFsoak 1\r\nabout \"a b\"\r\nloop:\r\n  buffer b size=1K\r\n",
         "\033[1msoak 1\033[0m\nabout a b\nloop:\n\033[0;32m  buffer\033[m b size=1K",
         "soak 1\rabout a b\rloop:\rbuffer b size=1K",
-        "# title\n\nSOAK 1 \nAbout \xE2\x80\x9C" "a b\xE2\x80\x9D\nLoop :\n\tBuffer\xC2\xA0" "b  SIZE = 1K\t\n\n",
+        "# title\n\nSOAK 1 \nAbout \xE2\x80\x9C"
+        "a b\xE2\x80\x9D\nLoop :\n\tBuffer\xC2\xA0"
+        "b  SIZE = 1K\t\n\n",
     };
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         char *text = text_normalise(files[i], strlen(files[i]));
@@ -257,7 +264,8 @@ static void built_in_workloads_release_what_they_create(void **state)
             fail_msg("%s: the tag 'leaks' and the checker disagree", name);
         for (size_t i = 0; i < plan.step_count; i++) {
             const struct step *step = &plan.steps[i];
-            if ((step->op->flags & OP_RECEIVES) && !step_given(step, KEY_EXPECT) && !step_given(step, KEY_FAILS))
+            if ((step->op->flags & OP_RECEIVES) && !step_given(step, KEY_EXPECT) &&
+                !step_given(step, KEY_FAILS))
                 fail_msg("%s:%d reads without verifying", name, step->statement->line);
         }
         checked++;
@@ -274,8 +282,9 @@ static unsigned random_below(unsigned bound)
 
 static char *random_text(void)
 {
-    static const char *const pieces[] = {"a", "7", " ", "\t", "\"", "\\", "#", "=", ":", ",", "(",
-                                         ")", "+", "-", "$", "\xC2\xA0", "\xE2\x80\x9C", "\xE2\x80\x9D"};
+    static const char *const pieces[] = {
+        "a", "7", " ", "\t", "\"",       "\\",           "#",           "=", ":", ",", "(",
+        ")", "+", "-", "$",  "\xC2\xA0", "\xE2\x80\x9C", "\xE2\x80\x9D"};
     char text[64] = "";
     for (unsigned left = random_below(6); left; left--)
         snprintf(text + strlen(text), 8, "%s", pieces[random_below(COUNT_OF(pieces))]);
@@ -297,12 +306,14 @@ static void add_random_statement(size_t nesting, bool may_open)
     const struct operand_spec *spec;
     for (size_t i = 0; (spec = op_operand_at(op, i)); i++)
         if (spec->key == KEY_TARGET || random_below(3) == 0)
-            statement->operands[spec->key] = spec->kind == OPERAND_FLAG ? xstrdup("") : random_text();
+            statement->operands[spec->key] =
+                spec->kind == OPERAND_FLAG ? xstrdup("") : random_text();
     if (op->flags & OP_BLOCK)
         add_random_statement(nesting + 1, nesting < 3);
 }
 
-static void assert_same_statement(const struct statement *one, const struct statement *other, const char *text)
+static void assert_same_statement(const struct statement *one, const struct statement *other,
+                                  const char *text)
 {
     bool same = one->op == other->op && one->nesting == other->nesting;
     for (size_t key = 0; key < KEY_TOTAL; key++)
@@ -318,7 +329,8 @@ static void what_is_printed_parses_to_the_same(void **state)
     (void)state;
     for (int round = 0; round < 2000; round++) {
         release(NULL);
-        workload = (struct workload){.loop_count = 1, .about = random_text(), .tags = random_text()};
+        workload =
+            (struct workload){.loop_count = 1, .about = random_text(), .tags = random_text()};
         for (int i = 0; i < 3; i++)
             add_random_statement(0, true);
         char *text = printed(false);
@@ -352,8 +364,8 @@ static void spliced_workloads_never_crash_the_checker(void **state)
         const char *donor = random_below(2) ? host : texts[random_below(count)];
         const char *cut = strchr(host + random_below((unsigned)strlen(host)), '\n') + 1;
         const char *line = strchr(donor + random_below((unsigned)strlen(donor)), '\n') + 1;
-        char *text = xasprintf("%.*s%.*s\n%s", (int)(cut - host), host, (int)strcspn(line, "\n"), line,
-                               cut + (random_below(2) ? strcspn(cut, "\n") : 0));
+        char *text = xasprintf("%.*s%.*s\n%s", (int)(cut - host), host, (int)strcspn(line, "\n"),
+                               line, cut + (random_below(2) ? strcspn(cut, "\n") : 0));
         if (accepts(text))
             accepted++;
         else
@@ -377,6 +389,17 @@ static void a_stored_workload_keeps_its_lines_and_binary_files(void **state)
     assert_memory_equal(stored.files[0].bytes, "a\0b", 3);
     workload_free(&stored);
     json_decref(json);
+}
+
+static void contents_must_have_the_size_of_their_buffer(void **state)
+{
+    (void)state;
+    release(NULL);
+    assert_true(workload_parse(&workload, LOOP "buffer b size=4 from=a.bin\n", "my.soak", &error));
+    *ARRAY_APPEND(workload.files, workload.file_count) =
+        (struct workload_file){xstrdup("a.bin"), xstrdup("abc"), 3};
+    assert_false(plan_build(&plan, &workload, &error));
+    assert_string_equal(error.cause, "my.soak:3: a.bin has 3 bytes, and 4 are needed");
 }
 
 static void the_reference_names_every_operation(void **state)
@@ -409,6 +432,7 @@ int main(void)
         cmocka_unit_test(what_is_printed_parses_to_the_same),
         cmocka_unit_test(spliced_workloads_never_crash_the_checker),
         cmocka_unit_test(a_stored_workload_keeps_its_lines_and_binary_files),
+        cmocka_unit_test(contents_must_have_the_size_of_their_buffer),
         cmocka_unit_test(the_reference_names_every_operation),
     };
     return cmocka_run_group_tests(tests, NULL, release);
