@@ -22,7 +22,7 @@ static size_t add_series(struct journal *journal, const char *metric, const char
                                              "unit", "bytes", "role", role));
 }
 
-/* A sample of 32 noisy series every second, and the progress every 30, as a run writes them. */
+/* A sample of 32 noisy series every second, and the progress every 10, as a run writes them. */
 static void a_week_stays_small_and_keeps_its_extremes(void **state)
 {
     enum { WEEK = 7 * 86400, SERIES = 32, SPIKE_AT = 400003 };
@@ -37,7 +37,7 @@ static void a_week_stays_small_and_keeps_its_extremes(void **state)
             journal_sample(journal, i,
                            (struct point){5e4 * second, second, second == SPIKE_AT ? 9e9 : value});
         }
-        if (second % 30 == 0)
+        if (second % 10 == 0)
             journal_fact(journal, "iterations",
                          json_pack("{sI sf sf}", "completed", (json_int_t)50000 * second,
                                    "per_second", 50000.123, "seconds", second + 0.123456));
