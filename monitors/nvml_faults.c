@@ -100,7 +100,8 @@ static void add_event(json_t *finding, const json_t *what)
 /* Adds the held events of one class, which then need no finding or note of their own. */
 static void claim_events(struct gpu *gpu, json_t *finding, enum xid_class class)
 {
-    for (struct gpu_event *event = gpu->events; event < gpu->events + gpu->event_count; event++) {
+    for (size_t i = 0; i < gpu->event_count; i++) {
+        struct gpu_event *event = &gpu->events[i];
         if (classify(event->what).class != class)
             continue;
         add_event(finding, event->what);

@@ -27,7 +27,7 @@ struct gpu_event {
 /* Memory in use that belongs to no listed process. */
 struct gpu_residue {
     double at_start, last_seen, after_first, after_last;
-    size_t processes_at_start, processes_last_seen;
+    size_t processes_at_start;
     size_t exits, rises;
     bool is_disturbed, is_noted, has_finding;
     size_t finding;

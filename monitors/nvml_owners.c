@@ -71,9 +71,11 @@ static size_t count_newcomers(const struct gpu *gpu, uint64_t *lowest_pid)
 static size_t count_unknown_workers(struct gpu *gpu, struct gpu_worker **first_started)
 {
     size_t count = 0;
-    for (struct gpu_worker *each = gpu->workers; each < gpu->workers + gpu->worker_count; each++)
+    for (size_t i = 0; i < gpu->worker_count; i++) {
+        struct gpu_worker *each = &gpu->workers[i];
         if (!each->listed_pid && (count++ == 0 || each->pid < (*first_started)->pid))
             *first_started = each;
+    }
     return count;
 }
 
@@ -129,7 +131,8 @@ void gpu_remember_start(struct gpu *gpu)
     gpu->residue.last_seen = NAN;
 }
 
-/* If it moves while our workers only loop, a process that we cannot see shares the device. */
+/* If it moves while our workers only loop, a process that we cannot see shares the device. One
+ * that we can see is in no list while its context, of some 400 MiB, is being made or destroyed. */
 void gpu_watch_residue(struct gpu *gpu)
 {
     struct gpu_residue *residue = &gpu->residue;
@@ -137,11 +140,10 @@ void gpu_watch_residue(struct gpu *gpu)
     double bytes = unowned_memory(gpu, 0, &processes);
     if (isnan(bytes))
         return;
-    if (processes == residue->processes_last_seen &&
+    if (processes != residue->processes_at_start + gpu->worker_count ||
         fabs(bytes - residue->last_seen) >= GPU_MEMORY_STEP)
         residue->is_disturbed = true;
     residue->last_seen = bytes;
-    residue->processes_last_seen = processes;
 }
 
 static void report_residue(struct gpu *gpu)
@@ -182,7 +184,8 @@ static void judge_residue(struct gpu *gpu, double bytes, bool same_neighbours)
     bool left_much = kept >= LARGE_RESIDUE && bytes - residue->last_seen >= LARGE_RESIDUE / 2;
     bool keeps_rising = residue->rises >= RISES_OF_A_LEAK && residue->rises * 8 >= residue->exits &&
                         bytes - residue->after_first >= (double)residue->rises * GPU_MEMORY_STEP;
-    if ((left_much || keeps_rising) && same_neighbours && !residue->is_disturbed) {
+    bool is_ours = same_neighbours && !residue->is_disturbed;
+    if ((left_much || keeps_rising) && is_ours) {
         report_residue(gpu);
     } else if (kept >= LARGE_RESIDUE && !residue->is_noted && !residue->has_finding) {
         residue->is_noted = true;
@@ -193,7 +196,7 @@ static void judge_residue(struct gpu *gpu, double bytes, bool same_neighbours)
     }
     char device[24];
     snprintf(device, sizeof device, "%zu", gpu->index);
-    if (has_changed)
+    if (has_changed && is_ours)
         journal_fact(gpu->host->journal, "device_memory_unreturned",
                      json_pack("{so}", device, json_quantity(fmax(0, kept))));
 }
