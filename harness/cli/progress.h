@@ -20,7 +20,7 @@ void progress_begin(struct progress *progress, const struct run_request *request
                     uint64_t growth_budget);
 
 /* A run_request's `observe`. */
-void progress_observe(void *progress, struct run_view *view);
+void progress_observe(void *context, struct run_view *view);
 
 /* In a sweep: tells how one run has ended, and makes ready for the next. */
 void progress_next_run(struct progress *progress, const char *label, const json_t *report);

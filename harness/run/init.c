@@ -15,6 +15,19 @@ static void reap_all(pid_t child)
             _exit(WIFSIGNALED(status) ? SIGNAL_STATUS + WTERMSIG(status) : WEXITSTATUS(status));
 }
 
+static _Noreturn void serve(pid_t child, const sigset_t *blocked)
+{
+    for (;;) {
+        siginfo_t info;
+        int number = sigwaitinfo(blocked, &info);
+        if (number == SIGCHLD)
+            reap_all(child);
+        /* What the terminal sends, the child has had too. */
+        else if (number > 0 && (info.si_code != SI_KERNEL || number == SIGHUP))
+            kill(child, number);
+    }
+}
+
 void init_if_first_process(void)
 {
     if (getpid() != 1)
@@ -25,14 +38,7 @@ void init_if_first_process(void)
     sigprocmask(SIG_SETMASK, &all, &before);
     signal(SIGCHLD, SIG_DFL);
     pid_t child = fork();
-    while (child > 0) {
-        siginfo_t info;
-        int number = sigwaitinfo(&all, &info);
-        if (number == SIGCHLD)
-            reap_all(child);
-        /* What the terminal sends, the child has had too. */
-        else if (number > 0 && (info.si_code != SI_KERNEL || number == SIGHUP))
-            kill(child, number);
-    }
+    if (child > 0)
+        serve(child, &all);
     sigprocmask(SIG_SETMASK, &before, NULL);
 }

@@ -19,13 +19,15 @@ static const struct {
 } kinds[LEFTOVER_KINDS] = {
     {"shmem", "shared memory (Shmem in /proc/meminfo)", 64 << 10},
     {"slab", "the kernel's own memory (SUnreclaim and VmallocUsed in /proc/meminfo)", 512 << 10},
-    {"unaccounted", "memory that /proc/meminfo has under no heading, as a kernel driver's is", 8 << 20},
+    {"unaccounted", "memory that /proc/meminfo has under no heading, as a kernel driver's is",
+     8 << 20},
 };
 
 static void read_levels(double *levels)
 {
-    static const char *const accounted[] = {"MemFree:", "Buffers:", "Cached:", "SwapCached:",
-                                            "AnonPages:", "Slab:", "VmallocUsed:", "PageTables:"};
+    static const char *const accounted[] = {
+        "MemFree:",   "Buffers:", "Cached:",      "SwapCached:",
+        "AnonPages:", "Slab:",    "VmallocUsed:", "PageTables:"};
     char text[4096];
     file_peek(text, sizeof text, "/proc/meminfo");
     levels[0] = 1024 * text_field(text, "Shmem:");
@@ -42,7 +44,8 @@ static int ascending(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* What is freed late falls in the rest, and a neighbour's growth goes on in it: both count against. */
+/* What is freed late falls in the rest, and a neighbour's growth goes on in it: both count against.
+ */
 static double excess_of(struct leftover_pair pair)
 {
     return pair.with_worker - fabs(pair.at_rest);
@@ -89,7 +92,8 @@ static bool end_life(struct leftovers *leftovers, const double *levels, double i
                       leftovers->lives <= leftovers->lives_when_paired + SUSPICIOUS_STREAK;
     if (is_suspicious && !is_pairing) {
         leftovers->pair_count = 0;
-        leftovers->onset = fmax(1, iteration - (SUSPICIOUS_STREAK + 1) * leftovers->iterations_each + 1);
+        leftovers->onset =
+            fmax(1, iteration - (SUSPICIOUS_STREAK + 1) * leftovers->iterations_each + 1);
     }
     if (is_suspicious)
         leftovers->lives_when_paired = leftovers->lives;
@@ -107,8 +111,8 @@ bool leftovers_pause(struct leftovers *leftovers, double iteration, bool is_last
     if (leftovers->rest_until && !is_last) {
         size_t slot = leftovers->pair_count++ % LEFTOVER_PAIRS;
         for (size_t kind = 0; kind < LEFTOVER_KINDS; kind++)
-            leftovers->pairs[kind][slot] =
-                (struct leftover_pair){leftovers->rise[kind], levels[kind] - leftovers->level[kind]};
+            leftovers->pairs[kind][slot] = (struct leftover_pair){
+                leftovers->rise[kind], levels[kind] - leftovers->level[kind]};
     } else if (leftovers->life_began && !leftovers->rest_until) {
         rests = end_life(leftovers, levels, iteration) && !is_last;
     }
@@ -123,16 +127,17 @@ bool leftovers_pause(struct leftovers *leftovers, double iteration, bool is_last
 static json_t *describe(const struct leftovers *leftovers, size_t kind, struct leftover left)
 {
     double each = fmax(1, leftovers->iterations_each);
-    json_t *finding = json_pack("{ss ss ss ss s[ff]}", "kind", "leak", "process", "system", "metric",
-                                kinds[kind].metric, "unit", "bytes", "interval", left.low / each,
-                                left.high / each);
+    json_t *finding = json_pack("{ss ss ss ss s[ff]}", "kind", "leak", "process", "system",
+                                "metric", kinds[kind].metric, "unit", "bytes", "interval",
+                                left.low / each, left.high / each);
     json_set_number(finding, "per_iteration", left.bytes / each);
     json_set_number(finding, "per_process", left.bytes);
     json_set_number(finding, "onset_iteration", round(leftovers->onset));
-    finding_explain(finding,
-                    "Each round of workers leaves behind %s of %s. It did not grow so in %zu rests "
-                    "of the same length between them, so it is not the rest of the machine's doing.",
-                    format_bytes(left.bytes).text, kinds[kind].what, pairs_kept(leftovers));
+    finding_explain(
+        finding,
+        "Each round of workers leaves behind %s of %s. It did not grow so in %zu rests "
+        "of the same length between them, so it is not the rest of the machine's doing.",
+        format_bytes(left.bytes).text, kinds[kind].what, pairs_kept(leftovers));
     return finding;
 }
 
@@ -150,8 +155,15 @@ void leftovers_judge(const struct leftovers *leftovers, struct journal *journal)
         if (isnan(leftovers->level[kind]))
             journal_note(journal, "The system does not show %s.", kinds[kind].what);
     }
-    if (!any_found && leftovers->lives <= LIVES_TO_JUDGE)
-        journal_doubt(journal, "It takes more than %d workers to tell whether memory outlives them, "
-                               "and there were %zu. Raise --iters, or lower --churn.",
+    if (!any_found && leftovers->lives > LIVES_TO_JUDGE)
+        journal_note(
+            journal,
+            "In %zu rounds of workers, none of the system's memory was seen to "
+            "outlive them. Less than %s of shared or %s of kernel memory a round would not show.",
+            leftovers->lives, format_bytes(kinds[0].least).text, format_bytes(kinds[1].least).text);
+    else if (!any_found)
+        journal_doubt(journal,
+                      "It takes more than %d workers to tell whether memory outlives them, "
+                      "and there were %zu. Raise --iters, or lower --churn.",
                       LIVES_TO_JUDGE, leftovers->lives);
 }

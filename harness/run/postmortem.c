@@ -25,10 +25,9 @@ static json_t *last_calls(const struct supervisor *supervisor, const struct seat
     uint64_t made = FLIGHT_LOAD(lane->calls_made);
     for (uint64_t n = made > FLIGHT_CALLS ? made - FLIGHT_CALLS : 0; n < made; n++) {
         const struct flight_call *call = &lane->calls[n % FLIGHT_CALLS];
-        json_array_append_new(
-            calls, json_pack("{sI ss}", "iteration",
-                             (json_int_t)(seat->tenant.iterations_before + call->iteration), "call",
-                             call_name(supervisor, call)));
+        uint64_t iteration = seat->tenant.iterations_before + call->iteration;
+        json_array_append_new(calls, json_pack("{sI ss}", "iteration", (json_int_t)iteration,
+                                               "call", call_name(supervisor, call)));
     }
     return calls;
 }

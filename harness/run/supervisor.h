@@ -110,8 +110,8 @@ struct supervisor {
     for (struct seat *seat = (supervisor)->seats; /* NOLINT(bugprone-macro-parentheses) */         \
          (seat) < (supervisor)->seats + (supervisor)->seat_count; (seat)++)
 #define FOR_EACH_SEATED(supervisor, seat)                                                          \
-    FOR_EACH_SEAT (supervisor, seat)                                                               \
-        if ((seat)->state != SEAT_EMPTY)
+    FOR_EACH_SEAT(supervisor, seat)                                                                \
+    if ((seat)->state != SEAT_EMPTY)
 
 /* supervisor.c: the watch over the workers */
 /* Starts them, and returns when the last has gone. */
@@ -160,7 +160,7 @@ void sharing_report(struct supervisor *supervisor);
 /* deaths.c: ends to findings */
 /* `elapsed` is the time since the last call for which this process was running. */
 void deaths_check(struct supervisor *supervisor, struct seat *seat, double elapsed);
-void deaths_note_driver_exit(void *supervisor, json_t *finding);
+void deaths_note_driver_exit(void *opaque, json_t *finding);
 void deaths_settle_driver_exit(struct supervisor *supervisor, double elapsed);
 
 /* postmortem.c: what the flight recorder says of a death */

@@ -8,5 +8,5 @@
 /* The thread that gets it records its stack, and then rests until it is killed. */
 #define WORKER_STACK_SIGNAL (SIGRTMAX - 3)
 
-/* Call it before the driver is loaded. A process larger than `core_limit` dumps no core. */
-void worker_signals_begin(struct flight *flight, uint64_t core_limit);
+/* Call it before the driver is loaded. A process larger than `limit` dumps no core. */
+void worker_signals_begin(struct flight *recorder, uint64_t limit);

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from drivers import LAUNCH, READ, WRITE, fault, planted
+from harness import wait_until
 
 KINDS = {"segv": "crash", "abort": "crash", "kill": "crash", "hang": "hang", "error": "api_error",
          "flip": "wrong_result"}
@@ -60,5 +61,6 @@ def check(soak, plant, hang_timeout="1s"):
     assert finding.get("signal") == SIGNALS.get(plant.action), (plant, finding)
     assert "caused_by" not in finding, (plant, finding)
     assert (result.folder / "report.html").stat().st_size > 0
-    assert processes_marked(mark) == [], plant
+    # On a busy machine, a driver's helper that has been sent SIGKILL takes a moment to go.
+    wait_until(lambda: not processes_marked(mark), "its processes to end", seconds=5)
     return finding

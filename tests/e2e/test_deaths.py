@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 
 from drivers import LAUNCH, READ, fault, planted, pocl
-from harness import require, wait_until
+from harness import FAULTS, require, wait_until
 from processes import journal_text
 from random_faults import Plant, check
+from schema import assert_valid
 
 OPENCL = ("--backend", "opencl")
 
@@ -96,6 +97,7 @@ def test_a_hang_shows_each_thread_and_what_ended_it(soak):
     assert (finding["kind"], finding["phase"], finding["ended_by"]) == (
         "hang", "teardown", "SIGKILL")
     assert "planted_clReleaseContext" in functions(finding["backtrace"])
+    assert_valid(soak.started[0].folder)
     caller, *others = finding["threads"]
     assert caller["state"] == "sleeping"
     assert any("libpocl" in frame["library"] for frame in others[0]["backtrace"])
@@ -175,6 +177,18 @@ def test_only_a_first_small_core_is_dumped(soak, tmp_path):
     assert [finding.get("core_dumped") for finding in findings] == [True, None]
     [core] = tmp_path.glob("core*")
     core.unlink()
+
+
+def test_a_disk_that_stalls_does_not_hide_a_hang(soak, tmp_path):
+    stall = tmp_path / "stall"
+    stall.touch()
+    env = {**planted(fault("hang", READ, at=9)), "STALLED_DISK": stall,
+           "LD_PRELOAD": FAULTS / "stalled_disk" / "libstalled_disk.so"}
+    process = soak.start(*OPENCL, "--hang-timeout", "1s", env=env)
+    wait_until(lambda: facts(process, "end"), "the end of the run")
+    assert process.poll() is None
+    stall.unlink()
+    assert process.finish().finding["kind"] == "hang"
 
 
 def test_running_killed_and_a_machine_that_went_down(soak):

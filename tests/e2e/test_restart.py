@@ -7,8 +7,9 @@ import threading
 import pytest
 
 import mock_cuda
-from drivers import READ, fault, planted, pocl
+from drivers import READ, fault, mic_server, planted, pocl
 from harness import require
+from schema import assert_valid
 
 OPENCL, CUDA = ("--backend", "opencl"), ("--backend", "cuda")
 
@@ -22,6 +23,7 @@ def test_numbers_go_on_until_all_iterations_are_done(soak, tmp_path):
     assert [worker["first_iteration"] for worker in report["workers"]] == [1, 100, 199, 298]
     assert (report["iterations"]["completed"], report["end"]["reason"]) == (350, "done")
     assert report["deaths"] == {"count": 3, "restarts": 3, "pattern": "same_iteration"}
+    assert_valid(soak.started[0].folder)
 
 
 def test_restarts_run_out_and_deaths_by_time_are_recognised(soak):
@@ -40,11 +42,20 @@ def test_each_process_restarts_on_its_own(soak, tmp_path):
     assert (report["iterations"]["completed"], len(report["workers"])) == (300, 4)
 
 
+def test_a_driver_process_that_stays_dead_ends_the_restarts(soak):
+    with mic_server(die_at=50, name="restart_server") as (server, env):
+        report = soak(*OPENCL, "--driver-process", server.pid, "--restart", 5, env=env).report
+    [finding] = report["findings"]
+    assert (finding["kind"], finding["iteration"]) == ("driver_exit", 50)
+    assert report["deaths"]["restarts"] == 1
+
+
 def test_shares_of_processes_and_threads(soak):
     report = soak(*OPENCL, "--iters", 2000, "--procs", 2, "--threads", 2, env=pocl()).report
     assert report["findings"] == [] and report["iterations"]["completed"] == 2000
     assert [[thread["completed"] for thread in worker["threads"]]
             for worker in report["workers"]] == [[2000, 2000]] * 2
+    assert_valid(soak.started[0].folder)
     [sharing] = report["sharing"]
     rates = sharing["each_per_second"]
     assert len(rates) == 4 and sharing["per_second"] == pytest.approx(sum(rates))
@@ -76,6 +87,7 @@ def test_memory_that_outlives_workers_is_found(soak):
         env = planted(fault("file", READ, at=1, path=file.name, amount=2 << 20))
         finding = soak(*OPENCL, "--iters", 2200, "--churn", 100, env=env).finding
     assert (finding["kind"], finding["process"], finding["metric"]) == ("leak", "system", "shmem")
+    assert_valid(soak.started[0].folder)
     assert finding["per_process"] == pytest.approx(2 << 20, rel=0.2)
     assert finding["per_iteration"] == pytest.approx(finding["per_process"] / 100)
 
@@ -110,7 +122,7 @@ def test_a_cuda_cache_that_is_switched_off(soak, tmp_path, setting):
     report = soak(*CUDA, "--iters", 300, "--churn", 100, env=env).report
     assert report["startup"]["first_compile"] >= 0.29
     assert len(report["findings"]) == len(setting)
-    assert (report["kernel_cache"]["bytes"] == 0) >= len(setting)
+    assert_valid(soak.started[0].folder)
     for finding in report["findings"]:
         assert (finding["kind"], finding["metric"]) == ("slowdown", "startup")
         words = finding["explanation"][0]

@@ -2,6 +2,7 @@
 import pytest
 
 from drivers import WRITE, fault, planted
+from schema import assert_valid
 
 WORKLOAD = """soak 1
 param size = 64
@@ -30,6 +31,7 @@ def test_a_threshold_is_found_exactly(soak, sweep):
     for run in report["sweep"]["runs"]:
         assert run["fails"] == (int(run["value"]) >= 2564)
         assert (result.folder / run["folder"] / "report.html").exists()
+    assert_valid(result.folder)
     assert soak.report(result.folder).report["sweep"] == report["sweep"]
 
 

@@ -1,0 +1,1 @@
+add_library(stalled_disk MODULE stalled_disk.c)
