@@ -30,6 +30,18 @@ void write_names_with(FILE *out, const json_t *entries, const char *verdict)
         fprintf(out, " and %zu more", count - MOST_NAMES);
 }
 
+void write_count_of(FILE *out, const char **separator, size_t count, const char *phrase,
+                    const json_t *entries, const char *verdict)
+{
+    fprintf(out, "%s%zu %s", *separator, count, phrase);
+    *separator = ", ";
+    if (entries) {
+        fputs(" (", out);
+        write_names_with(out, entries, verdict);
+        fputc(')', out);
+    }
+}
+
 static void write_counts(FILE *out, const json_t *report)
 {
     static const char *const phrases[][2] = {
@@ -46,16 +58,11 @@ static void write_counts(FILE *out, const json_t *report)
             format_duration(json_get_number(report, "seconds")).text);
     const char *separator = ": ";
     for (size_t i = 0; i < COUNT_OF(phrases); i++) {
-        if (!count_of(report, phrases[i][0]))
-            continue;
-        fprintf(out, "%s%llu %s", separator, (unsigned long long)count_of(report, phrases[i][0]),
-                phrases[i][1]);
-        separator = ", ";
-        if (json_text_is(report, "verdict", phrases[i][0]) && strcmp(phrases[i][0], "pass") != 0) {
-            fputs(" (", out);
-            write_names_with(out, workloads, phrases[i][0]);
-            fputc(')', out);
-        }
+        bool names =
+            json_text_is(report, "verdict", phrases[i][0]) && strcmp(phrases[i][0], "pass") != 0;
+        if (count_of(report, phrases[i][0]))
+            write_count_of(out, &separator, count_of(report, phrases[i][0]), phrases[i][1],
+                           names ? workloads : NULL, phrases[i][0]);
     }
     fputc('.', out);
 }

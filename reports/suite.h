@@ -17,6 +17,10 @@ json_t *rows_by_verdict(const json_t *entries, json_t *(*row_of)(const json_t *e
 /* The first few names of those `entries` that have this verdict: "a, b and 3 more". */
 void write_names_with(FILE *out, const json_t *entries, const char *verdict);
 
+/* One item of a list, such as "2 failed (a, b)". Without `entries` it has no names. */
+void write_count_of(FILE *out, const char **separator, size_t count, const char *phrase,
+                    const json_t *entries, const char *verdict);
+
 /* Adds a case that fails for those of the report's `findings` whose `key` is `name`. */
 void junit_findings_case(struct junit *junit, struct junit_case test, const json_t *report,
                          const char *key);

@@ -14,7 +14,7 @@ struct settings {
 
 static const struct option_row rows[] = {
     {"speed-tolerance", "PERCENT", OPTION_COUNT, offsetof(struct settings, speed_tolerance),
-     "How much longer an iteration may take. Default: 200, which suits a shared machine.",
+     "How much longer an iteration may take. Default: 200, or 900 on a busy machine.",
      MOST_PERCENT},
     {"bisect", NULL, OPTION_FLAG, offsetof(struct settings, bisect),
      "Exit with 125 when it cannot tell, as 'git bisect run' wants.", 0},
@@ -57,7 +57,7 @@ static int run(int argc, char **argv)
 const struct command compare_command = {
     .name = "compare",
     .operands = "OLD NEW",
-    .summary = "Say what got worse or better between two runs or suites.",
+    .summary = "Say what got worse or better between two runs, suites or fleets.",
     .rank = 60,
     .groups = (const struct option_group[]){{rows, 0}, {0}},
     .run = run,

@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "cli/command.h"
 #include "cli/publish.h"
+#include "fleet/fleet.h"
 #include "suite/known.h"
 #include "suite/suite.h"
 
@@ -48,13 +49,19 @@ static json_t *report_of_suite(const char *folder, const struct settings *settin
     return report;
 }
 
-static json_t *report_of_run(const char *folder, const struct settings *settings,
-                             struct error *error)
+static json_t *report_of_run_or_fleet(const char *folder, const struct settings *settings,
+                                      struct error *error)
 {
     struct record record;
     if (settings->known) {
         error_format(error, STATUS_USAGE, "--known is for suites, and %s holds none", folder);
         return NULL;
+    }
+    if (fleet_is_in(folder)) {
+        struct fleet fleet;
+        json_t *report = fleet_load(&fleet, folder, error) ? fleet_collect(&fleet) : NULL;
+        fleet_free(&fleet);
+        return report;
     }
     if (!record_load(&record, folder, error))
         return NULL;
@@ -67,7 +74,7 @@ static int report_again(const char *folder, const struct settings *settings)
 {
     struct error error;
     json_t *report =
-        (suite_is_in(folder) ? report_of_suite : report_of_run)(folder, settings, &error);
+        (suite_is_in(folder) ? report_of_suite : report_of_run_or_fleet)(folder, settings, &error);
     if (!report)
         return error_print(&error);
     char *out = settings->out ? folder_for_output(settings->out, NULL, &error) : xstrdup(folder);

@@ -231,8 +231,8 @@ static const char *verdict_of(json_t *report)
 static json_t *describe_side(const struct side *side)
 {
     json_t *about = json_pack("{so}", "path", json_text(side->path));
-    copy_members(about, side->report,
-                 (const char *const[]){"kind", "verdict", "summary", "backend", "device", NULL});
+    copy_members(about, side->report, (const char *const[]){"kind", "verdict", "summary", NULL});
+    copy_members(about, side->typical, (const char *const[]){"backend", "device", NULL});
     copy_members(about, json_object_get(side->report, "environment"),
                  (const char *const[]){"host", "started", NULL});
     return about;
@@ -240,8 +240,8 @@ static json_t *describe_side(const struct side *side)
 
 static json_t *compare_sides(struct comparison *comparison)
 {
-    const json_t *old = comparison->old.report;
-    const json_t *new = comparison->new.report;
+    const json_t *old = comparison->old.typical;
+    const json_t *new = comparison->new.typical;
     json_t *report = comparison->report = json_pack(
         "{si ss ss s[] s[] s[] s[] s[] s[] s[] s[] s[] so so so}", "schema", 1, "kind", "compare",
         "verdict", "inconclusive", "findings", "fixed", "unchanged", "undecided", "doubts", "notes",

@@ -77,14 +77,23 @@ static bool is_leak(const json_t *finding)
     return json_text_is(finding, "kind", "leak");
 }
 
+/* To fail at the same call in another way, such as by an error in place of a crash, is no change.
+ * To go on with wrong data is. */
+static bool is_same_kind(const json_t *a, const json_t *b)
+{
+    return json_text_is(a, "kind", json_get_text(b, "kind")) ||
+           (*json_get_text(a, "call") && json_text_is(a, "call", json_get_text(b, "call")) &&
+            json_get_number(a, "iteration") == json_get_number(b, "iteration") &&
+            !json_text_is(a, "kind", "wrong_result") && !json_text_is(b, "kind", "wrong_result"));
+}
+
 static const json_t *counterpart_of(const json_t *finding, const json_t *subject)
 {
     const json_t *best = NULL;
     size_t index;
     const json_t *other;
     json_array_foreach (json_object_get(subject, "findings"), index, other) {
-        if (!json_text_is(other, "kind", json_get_text(finding, "kind")) ||
-            !may_share_device(finding, other) ||
+        if (!is_same_kind(finding, other) || !may_share_device(finding, other) ||
             !(is_leak(finding) ? same_resource(finding, other)
                                : json_text_is(other, "process", json_get_text(finding, "process"))))
             continue;
@@ -133,8 +142,8 @@ static void add_common(const struct pair *pair, const json_t *before, const json
                          : change_add(pair, "unchanged", "unchanged", now);
     json_t *old = json_object();
     copy_members(old, before,
-                 (const char *const[]){"metric", "unit", "per_iteration", "per_second", "interval",
-                                       "onset_iteration", "iteration", "call", NULL});
+                 (const char *const[]){"kind", "metric", "unit", "per_iteration", "per_second",
+                                       "interval", "onset_iteration", "iteration", "call", NULL});
     json_object_set_new(change, "old", old);
     change_add_chart(pair, change, now);
 }

@@ -88,7 +88,7 @@ static json_t *subject_of_run(const json_t *report)
     return subject;
 }
 
-void subjects_add(json_t *subjects, const json_t *report, const char *node)
+static void subjects_add(json_t *subjects, const json_t *report, const char *node)
 {
     const json_t *entries = json_object_get(report, "workloads");
     bool is_suite = json_text_is(report, "kind", "suite");
@@ -103,6 +103,30 @@ void subjects_add(json_t *subjects, const json_t *report, const char *node)
                           json_get_text(json_object_get(report, "device"), "name"));
         }
         json_array_append_new(subjects, subject);
+    }
+}
+
+/* A node that gave no result is a subject too, so that its silence is no pass. */
+static void add_nodes(struct side *side)
+{
+    size_t index;
+    const json_t *node;
+    json_array_foreach (json_object_get(side->report, "nodes"), index, node) {
+        struct error error;
+        const char *name = json_get_text(node, "name");
+        char *folder = xasprintf("%s/%s", side->folder, name);
+        json_t *report = report_in_folder(folder, &error);
+        free(folder);
+        if (report)
+            subjects_add(side->subjects, report, name);
+        if (!report || !json_text_is(node, "state", "finished"))
+            json_array_append_new(side->subjects, json_pack("{ss ss ss}", "name", "job", "node",
+                                                            name, "verdict", "error"));
+        if (side->typical == side->report && json_object_get(report, "device")) {
+            json_decref(side->typical);
+            side->typical = json_incref(report);
+        }
+        json_decref(report);
     }
 }
 
@@ -127,7 +151,11 @@ bool side_load(struct side *side, const char *path, struct error *error)
         return error_set(error, STATUS_USAGE,
                          "%s is the report of 'soak %s', and not of a run or a suite", path,
                          json_get_text(side->report, "kind"));
-    subjects_add(side->subjects, side->report, NULL);
+    side->typical = json_incref(side->report);
+    if (json_text_is(side->report, "kind", "fleet"))
+        add_nodes(side);
+    else
+        subjects_add(side->subjects, side->report, NULL);
     return true;
 }
 
@@ -135,6 +163,7 @@ void side_free(struct side *side)
 {
     free(side->folder);
     json_decref(side->report);
+    json_decref(side->typical);
     json_decref(side->subjects);
 }
 

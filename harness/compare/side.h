@@ -9,6 +9,7 @@ struct side {
     const char *path;
     char *folder;
     json_t *report;
+    json_t *typical; /* the report, or in a fleet that of its first node */
     /* Each is like an entry of a suite's `workloads`, with its `findings`, and in a fleet its
      * `node` and `model`. */
     json_t *subjects;
@@ -19,9 +20,6 @@ void side_free(struct side *side);
 
 /* The report of a run or suite from its folder: report.json, or else what the journals give. */
 json_t *report_in_folder(const char *folder, struct error *error);
-
-/* Adds the subjects of a run's or a suite's report. `node` is NULL outside a fleet. */
-void subjects_add(json_t *subjects, const json_t *report, const char *node);
 
 /* The subject's readings with their points, as far as its folder still has them. A new reference.
  */

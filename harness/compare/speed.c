@@ -9,7 +9,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define DEFAULT_SPEED_FACTOR 3.0
+#define QUIET_SPEED_FACTOR 3.0
+/* Where other processes keep the cores busy, even the quickest iterations wait for one. */
+#define BUSY_SPEED_FACTOR 10.0
+#define BUSY_PERCENT 30.0
 
 enum { LOW, MIDDLE, HIGH };
 enum { MANY_STARTS = 5 };
@@ -24,6 +27,9 @@ static double quantile_of(const json_t *subject, const char *key, size_t which)
  */
 static bool is_slower(const json_t *slow, const json_t *fast, double factor)
 {
+    if (factor == 0)
+        factor = json_get_number(slow, "others_cpu") > BUSY_PERCENT ? BUSY_SPEED_FACTOR
+                                                                    : QUIET_SPEED_FACTOR;
     return quantile_of(fast, "rate", MIDDLE) > factor * quantile_of(slow, "rate", MIDDLE) &&
            quantile_of(fast, "rate", LOW) > quantile_of(slow, "rate", HIGH) &&
            quantile_of(slow, "quickest_seconds", LOW) >
@@ -39,7 +45,7 @@ static json_t *slowdown_of(const char *metric, double before, double now, double
 
 void changes_in_speed(const struct pair *pair, const struct compare_options *options)
 {
-    double factor = options->speed_factor > 0 ? options->speed_factor : DEFAULT_SPEED_FACTOR;
+    double factor = options->speed_factor;
     double before = 1 / quantile_of(pair->old.subject, "rate", MIDDLE);
     double now = 1 / quantile_of(pair->new.subject, "rate", MIDDLE);
     bool is_worse = is_slower(pair->new.subject, pair->old.subject, factor);

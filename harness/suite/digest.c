@@ -88,6 +88,18 @@ static void add_timing(json_t *digest, const json_t *reading)
                                   json_quantity(late_quantile(reading, 0.9))));
 }
 
+static void add_company(json_t *digest, const json_t *reading)
+{
+    const json_t *values = points_of(reading, "y");
+    size_t count = json_array_size(values);
+    if (!json_text_is(reading, "metric", "others_cpu") || !count)
+        return;
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += json_number_value(json_array_get(values, i));
+    json_set_number(digest, "others_cpu", sum / (double)count);
+}
+
 /* Samples are dense at first, so each counts for the stretch that led up to it. */
 static void add_load(json_t *digest, const json_t *reading)
 {
@@ -137,6 +149,7 @@ static void add_readings(json_t *digest, const json_t *readings)
     json_array_foreach (readings, index, reading) {
         add_timing(digest, reading);
         add_load(digest, reading);
+        add_company(digest, reading);
         if (!*json_get_text(reading, "verdict") || json_text_is(reading, "verdict", "unjudged"))
             continue;
         json_t *brief = json_object();

@@ -78,7 +78,7 @@ static void judge_run(json_t *entry, json_t *report, const struct suite *suite,
 {
     static const char *const kept[] = {"verdict",    "summary",          "iterations", "end",
                                        "could_miss", "fingerprint",      "readings",   "startup",
-                                       "rate",       "quickest_seconds", NULL};
+                                       "rate",       "quickest_seconds", "others_cpu", NULL};
     copy_members(entry, digest, kept);
     json_set_text(entry, "folder", json_get_text(member, "name"));
     json_set_count(entry, "runs", json_get_count(member, "runs"));

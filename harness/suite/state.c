@@ -9,6 +9,7 @@
 #include "suite/digest.h"
 #include "suite/qualification.h"
 #include "suite/selection.h"
+#include "suite/state_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,8 +18,6 @@
 #include <unistd.h>
 
 #define LOCK_FILE ".lock"
-
-enum { MAX_STATE_BYTES = 256 << 20 };
 
 void suite_init(struct suite *suite, const struct run_options *options, const char *preset,
                 json_t *members, json_t *known)
@@ -117,10 +116,7 @@ bool suite_find_devices(struct suite *suite, struct error *error)
 
 bool suite_is_in(const char *folder)
 {
-    char *path = xasprintf("%s/" SUITE_FILE, folder);
-    bool exists = access(path, F_OK) == 0;
-    free(path);
-    return exists;
+    return state_file_exists(folder, SUITE_FILE);
 }
 
 static int open_lock(const char *folder, int flags)
@@ -157,42 +153,7 @@ void suite_set_end(struct suite *suite, const char *reason, const char *detail)
 
 bool suite_save(const struct suite *suite, struct error *error)
 {
-    char *path = xasprintf("%s/" SUITE_FILE, suite->folder);
-    char *text = json_dumps(suite->state, JSON_INDENT(1));
-    bool saved = text ? file_replace(path, text, strlen(text), error)
-                      : error_set(error, STATUS_ERROR, "no memory for %s", path);
-    free(text);
-    free(path);
-    return saved;
-}
-
-static bool names_are_folders(const json_t *members)
-{
-    for (size_t i = 0; i < json_array_size(members); i++) {
-        const char *name = json_get_text(json_array_get(members, i), "name");
-        if (!*name || *name == '.' || strchr(name, '/'))
-            return false;
-    }
-    return json_is_array(members);
-}
-
-static json_t *read_state(const char *folder, struct error *error)
-{
-    char *path = xasprintf("%s/" SUITE_FILE, folder);
-    char *text = file_read_text(path, MAX_STATE_BYTES, error);
-    json_t *state = text ? json_loads(text, 0, NULL) : NULL;
-    uint64_t format = json_get_count(state, "format");
-    bool valid = format == SUITE_FORMAT && names_are_folders(json_object_get(state, "workloads"));
-    if (!text)
-        error_format_remedy(error, "Name the folder of a suite.");
-    else if (!valid)
-        error_format(error, STATUS_USAGE, "%s %s", path,
-                     format > SUITE_FORMAT ? "was written by a newer soak" : "is damaged");
-    free(text);
-    free(path);
-    if (!valid)
-        json_decref(state);
-    return valid ? state : NULL;
+    return state_file_write(suite->folder, SUITE_FILE, suite->state, error);
 }
 
 /* A workload whose journal is missing or unreadable has not run. */
@@ -216,9 +177,10 @@ static void load_run(struct suite *suite, const char *name, bool rewrites)
 bool suite_load(struct suite *suite, const char *folder, bool rewrites, struct error *error)
 {
     bool running = is_running(folder);
-    *suite = (struct suite){.state = read_state(folder, error), .lock = -1};
+    *suite = (struct suite){
+        .state = state_file_read(folder, SUITE_FILE, SUITE_FORMAT, "workloads", error), .lock = -1};
     if (!suite->state)
-        return false;
+        return error_remedy(error, "Name the folder of a suite.");
     suite->folder = xstrdup(folder);
     suite->digests = json_object();
     if (!json_object_get(suite->state, "end"))

@@ -65,7 +65,10 @@ def test_a_regression_one_way_is_a_fix_the_other(compare, old, new, worse, bette
     (run, run),
     (lambda: leaking(500), lambda: leaking(540, completed=40_000)),
     (lambda: dying(50_000), lambda: dying(30_000)),
+    (lambda: dying(500), lambda: run(499).finding("api_error", iteration=500, call=READ)),
     (run, lambda: run(rate=4000)),
+    (run, lambda: run(rate=1500).series("others_cpu", lambda _: 90, process="system",
+                                        unit="percent", role="context")),
     (lambda: starting(0.1), lambda: starting(0.9)),
     (lambda: run(heap=lambda at: 300 * min(at, 5000)), lambda: leaking(300, completed=4000))])
 def test_noise_is_no_change(compare, old, new):

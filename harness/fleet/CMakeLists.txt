@@ -1,0 +1,1 @@
+soak_module(fleet soak_compare)

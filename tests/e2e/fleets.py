@@ -1,0 +1,15 @@
+"""Writes the folder of a fleet whose jobs have all ended (docs/fleet.md)."""
+import json
+
+
+def write_fleet(folder, reports):
+    """`reports` gives each node's name and report."""
+    (folder / ".jobs").mkdir(parents=True)
+    nodes = []
+    for name, report in reports:
+        nodes.append({"name": name, "job": str(len(nodes) + 1)})
+        (folder / ".jobs" / f"{name}.marks").write_text("started\nexited 0\n")
+        (folder / name).mkdir()
+        (folder / name / "report.json").write_text(json.dumps(report))
+    (folder / "fleet.json").write_text(json.dumps({"format": 1, "job_name": "x", "nodes": nodes}))
+    return folder

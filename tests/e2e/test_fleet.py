@@ -1,0 +1,135 @@
+"""soak fleet, with real Slurm and with written folders."""
+import json
+import subprocess
+
+import pytest
+
+import drivers
+import slurm
+from drivers import fault, planted
+from fleets import write_fleet
+from harness import wait_until
+
+ENDLESS = "--", "--backend", "null", "--duration", "10m"
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with slurm.cluster() as started:
+        yield started
+
+
+def on(soak, cluster, action, folder, *arguments):
+    result = soak("fleet", action, folder, *arguments, out=False, prefix=cluster.prefix)
+    result.folder = folder
+    return result
+
+
+def by_node(nodes, key):
+    return {node["name"]: node[key] for node in nodes}
+
+
+def test_the_node_with_the_leaking_driver_is_named_alone(soak, cluster, tmp_path):
+    def fleet(name):
+        return soak("fleet", "submit", "--nodes", "n[1-3]", "--wait", "--partition", "all", "--",
+                    "suite", "buffer-churn", "cl-sampler", "--iters", 20000,
+                    out=tmp_path / name, prefix=cluster.prefix, env=drivers.pocl())
+    before = fleet("it's 100% before")
+    before.assert_passed()
+    cluster.set_variables("n2", planted(fault("leak", "clCreateBuffer", amount=1000)))
+    after = fleet("after")
+    cluster.set_variables("n2", {})
+    assert (after.finding["node"], after.finding["workload"]) == ("n2", "buffer-churn")
+    assert by_node(after.report["nodes"], "verdict") == {"n1": "pass", "n2": "fail", "n3": "pass"}
+    assert [each["node"] for each in after.report["outliers"] if each["in"] == "leak"] == ["n2"]
+
+    comparison = soak("compare", before.folder, after.folder, "--speed-tolerance", 100_000)
+    assert (comparison.finding["node"], comparison.finding["change"]) == ("n2", "new")
+
+
+def test_no_job_without_a_result_passes(soak, cluster):
+    """Last of those that use the cluster, for it takes a node down."""
+    def submit(nodes, *arguments):
+        return soak("fleet", "submit", "--nodes", nodes, *arguments, prefix=cluster.prefix)
+
+    def states(folder):
+        return by_node(json.loads(on(soak, cluster, "status", folder, "--json").stdout)["nodes"],
+                       "state")
+
+    refused = submit("n1", "--wait", "--", "--workload", "nonesuch")
+    assert refused.status == 3 and "nonesuch" in refused.report["nodes"][0]["summary"]
+
+    submitted = submit("n[1-3],n9", *ENDLESS)
+    folder, jobs = submitted.folder, submitted.stdout.split("\n")
+    for node in slurm.NODES:
+        journal = folder / node / "journal.jsonl"
+        wait_until(lambda: journal.exists() and '"sample"' in journal.read_text(), node)
+    assert on(soak, cluster, "collect", folder).status != 0
+
+    queued = submit("n1", *ENDLESS).folder
+    assert states(queued) == {"n1": "pending"}
+    on(soak, cluster, "cancel", queued)
+    assert states(queued) == {"n1": "cancelled"}
+
+    cluster.cut_power("n3")
+    cluster.ask("scontrol", "update", "nodename=n3", "state=down", "reason=power")
+    cluster.ask("scancel", "--batch", "--signal=USR1", jobs[1].split()[1])  # as before its limit
+    wait_until(lambda: states(folder)["n2"] == "timed_out", "n2 to stop")
+    on(soak, cluster, "cancel", folder)
+    result = on(soak, cluster, "collect", folder, "--wait")
+    assert result.status == 3
+    assert by_node(result.report["nodes"], "state") == {
+        "n1": "cancelled", "n2": "timed_out", "n3": "died", "n9": "never_started"}
+    assert "pass" not in by_node(result.report["nodes"], "verdict").values()
+    stopped = json.loads((folder / "n2" / "report.json").read_text())
+    assert stopped["end"]["reason"] == "interrupted"
+
+    down = submit("n3", "--wait", "--node-timeout", "100ms", *ENDLESS)
+    assert by_node(down.report["nodes"], "state") == {"n3": "never_started"}
+
+
+@pytest.mark.sanitize
+def test_the_script_passes_options_on_and_keeps_words_whole(soak):
+    result = soak("fleet", "submit", "--nodes", "gpu[1-9]", "--dry-run", "--gpus", "a100:4",
+                  "--account", "lab", "--time", "90m", "--sbatch=--exclusive", "--",
+                  "--workload", "a $(b).soak")
+    for part in ("--gres=gpu:a100:4", "--account=lab", "--time=90", "#SBATCH --exclusive",
+                 "'a $(b).soak' --device=all", "--signal=B:"):
+        assert part in result.stdout
+    subprocess.run(["sh", "-n"], input=result.stdout, text=True, check=True)
+    assert not result.folder.exists()
+
+
+@pytest.mark.parametrize("arguments, cause", [
+    (["submit"], "--nodes"), (["launch"], "submit"), (["status", "nowhere"], "nowhere"),
+    (["submit", "--nodes", "a", "--", "--itres", "5"], "--itres"),
+    (["submit", "--nodes", "a", "--", "--out", "x"], "--out"),
+    (["submit", "--nodes", "a", "--account", "a\nb"], "--account")])
+def test_bad_input_is_refused(soak, arguments, cause):
+    result = soak("fleet", *arguments, out=False)
+    assert result.status == 2 and cause in result.stderr
+
+
+def node_report(driver="580", rate=1000, leak=0):
+    findings = [{"kind": "leak", "process": "worker", "metric": "heap", "unit": "bytes",
+                 "per_iteration": leak, "message": "leaks"}] * bool(leak)
+    return {"schema": 1, "kind": "run", "verdict": "fail" if leak else "pass",
+            "findings": findings, "workload": {"name": "readback"},
+            "device": {"name": "<b>GPU", "driver_version": driver},
+            "iterations": {"completed": 20000, "per_second": rate}}
+
+
+@pytest.mark.sanitize
+def test_findings_and_drivers_are_grouped_and_odd_nodes_stand_out(soak, tmp_path):
+    reports = [node_report(leak=700), node_report(leak=720, rate=1100), node_report(leak=5000),
+               node_report(leak=710, rate=200), node_report(driver="570", rate=950)]
+    folder = write_fleet(tmp_path / "fleet", zip("abcde", reports))
+    report = soak.report(folder).report
+    group, = report["finding_groups"]
+    assert (group["nodes"], group["per_iteration"][2]) == (list("abcd"), 5000)
+    assert [(each["driver_version"], each["failed"]) for each in report["driver_groups"]] == [
+        ("580", 4), ("570", 0)]
+    assert [(each["node"], each["in"]) for each in report["outliers"]] == [
+        ("c", "leak"), ("d", "speed")]
+    assert "<b>GPU" not in (folder / "report.html").read_text()
+    assert 'tests="5" failures="4"' in (folder / "junit.xml").read_text()
