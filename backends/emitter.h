@@ -90,7 +90,7 @@ const char *symptom_status(struct emitter *emitter, enum symptom_kind kind);
 /* Defines `static double measure(void)` for the symptom's metric, and gives the metric's label. */
 const char *measure_declare(struct emitter *emitter);
 /* The text of `static double ask_driver(void)`, which is negative if the process is gone. */
-const char *measure_driver(struct emitter *emitter, const char *metric);
+const char *measure_driver(struct emitter *emitter, const char *name);
 bool metric_is_bytes(const char *metric);
 
 static inline uint64_t emitter_lanes(const struct emitter *emitter)

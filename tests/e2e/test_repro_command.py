@@ -181,7 +181,8 @@ def test_the_bundle_tells_no_names_and_warns_of_own_source(soak, tmp_path):
     assert ElementTree.parse(made.folder / "chart.svg").find("{*}polyline") is not None
     with tarfile.open(made.folder / "repro.tar.gz") as archive:
         assert sorted(archive.getnames()) == [f"repro/{name}" for name in (
-            "Makefile", "REPORT.md", "chart.svg", "mine.cl", "report.json", "repro.c", "repro.soak")]
+            "Makefile", "REPORT.md", "chart.svg", "mine.cl", "report.json", "repro.c",
+            "repro.soak")]
         for member in archive:
             text = archive.extractfile(member).read().decode() + member.uname
             assert "zelda" not in text and f"-{getpass.getuser()}/" not in text, member.name

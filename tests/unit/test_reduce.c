@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/json.h"
+#include "kernels/builtin.h"
 #include "reduce/edits.h"
 #include "reduce/shrink.h"
 
@@ -287,6 +288,61 @@ static void test_the_best_so_far_is_kept_when_time_is_up(void **state)
     candidate_free(shrunk.best);
 }
 
+static bool needs_operation(void *op, const struct candidate *candidate,
+                            const struct sighting *best, double share, struct sighting *sighting)
+{
+    (void)best;
+    (void)share;
+    char *text = candidate_text(candidate);
+    json_t *stored = workload_to_json(&candidate->workload);
+    json_set_text(stored, "text", text);
+    struct error error;
+    struct candidate *again = candidate_load(stored, &error);
+    if (!again)
+        fail_msg("%s in:\n%s", error.cause, text);
+    sighting->strength = uses(&candidate->plan, op, 0) > 0;
+    candidate_free(again);
+    json_decref(stored);
+    free(text);
+    return true;
+}
+
+static void shrink_to_each_operation(const struct workload *workload)
+{
+    struct error error;
+    json_t *stored = workload_to_json(workload);
+    for (size_t i = 0; i < workload->statement_count; i++) {
+        const struct op *op = workload->statements[i].op;
+        if (workload->statements[i].section != SECTION_LOOP)
+            continue;
+        struct shrunk shrunk = {.best = candidate_load(stored, &error), .sighting.strength = 1};
+        bool leaked = shrunk.best->plan.leaks;
+        shrink(&shrunk, &(struct shrink_oracle){.run = needs_operation, .context = (void *)op});
+        assert_true(uses(&shrunk.best->plan, op, 0) > 0);
+        assert_true(leaked || !shrunk.best->plan.leaks);
+        candidate_free(shrunk.best);
+    }
+    json_decref(stored);
+}
+
+static void test_every_workload_of_the_catalogue_shrinks_to_valid_files(void **state)
+{
+    (void)state;
+    size_t count = 0;
+    for (const struct embedded_file *file = builtin_files; file->name; file++) {
+        char name[64];
+        struct workload workload;
+        struct error error;
+        if (!builtin_stem(file, WORKLOAD_EXTENSION, name, sizeof name))
+            continue;
+        assert_true(workload_load(&workload, name, &error));
+        shrink_to_each_operation(&workload);
+        workload_free(&workload);
+        count++;
+    }
+    assert_true(count > 50);
+}
+
 /* What is left of the workload without its statement `index`. NULL if that may not go. */
 static void assert_removal(const char *text, size_t index, const char *left)
 {
@@ -337,6 +393,7 @@ int main(void)
         cmocka_unit_test(test_any_leak_shrinks_to_what_it_needs),
         cmocka_unit_test(test_a_wrong_result_is_never_of_our_own_making),
         cmocka_unit_test(test_the_best_so_far_is_kept_when_time_is_up),
+        cmocka_unit_test(test_every_workload_of_the_catalogue_shrinks_to_valid_files),
         cmocka_unit_test(test_a_release_goes_only_with_its_creation),
         cmocka_unit_test(test_no_edit_makes_a_program_that_misuses_the_api),
         cmocka_unit_test(test_an_expectation_goes_with_the_wait_that_it_rests_on),
