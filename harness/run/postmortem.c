@@ -61,12 +61,12 @@ static void add_life(const struct supervisor *supervisor, const struct seat *sea
     if (first <= last)
         json_object_set_new(finding, "worker_unverified",
                             json_pack("[II]", (json_int_t)first, (json_int_t)last));
+    const struct flight_fault *fault = &tenant->flight->fault;
     double silence = tenant->lanes[lane - tenant->flight->lanes].stalled + tenant->failed_for;
+    double moment = FLIGHT_LOAD(fault->is_fatal) ? (double)fault->ns / 1e9 : clock_seconds() - silence;
+    double seconds = fmax(0, supervisor_seconds(supervisor, moment) - tenant->let_run_at);
     if (seat->state == SEAT_RUNNING)
-        json_set_number(finding, "worker_seconds",
-                        round(1e3 * fmax(0, supervisor_seconds(supervisor, clock_seconds()) -
-                                                tenant->let_run_at - silence)) /
-                            1e3);
+        json_set_number(finding, "worker_seconds", round(1e3 * seconds) / 1e3);
 }
 
 /* Says where a lane was: phase, iteration, call and the iterations in flight. */

@@ -5,7 +5,9 @@
 
 /* In the worker's own count and time. The fault lies from `first` to `last`. */
 struct lifetime {
-    double first, last, seconds;
+    double first, last;
+    double seconds;                /* since its loop began */
+    double start_up, first_launch; /* before that, and at the beginning of that */
 };
 
 /* "same_iteration", "same_time", "random", or "unknown" if there are too few. */

@@ -47,6 +47,10 @@ void startup_note(struct supervisor *supervisor, struct seat *seat)
     const struct flight_startup *took = &tenant->flight->startup;
     if (tenant->checkpoints_read <= 1)
         startup_write(supervisor, seat);
+    if (tenant->ready)
+        json_set_number(seat->summary, "start_seconds", round((tenant->ready - tenant->started) * 1e6) / 1e6);
+    if (took->first_launch > 0)
+        json_set_number(seat->summary, "first_launch_seconds", round(took->first_launch * 1e6) / 1e6);
     if (seat != supervisor->seats || !(took->first_launch > 0))
         return;
     /* Some drivers compile at the first launch. What every launch takes is not that. */

@@ -134,7 +134,10 @@ static void keep_journal(struct supervisor *supervisor, double seconds)
     if (supervisor->loop_began && seconds >= supervisor->progress_due) {
         sampling_write_progress(supervisor, false);
         supervisor->progress_due = seconds + fmin(fmax(seconds / 100, 0.5), SYNC_PERIOD_SECONDS);
-        journal_sync(supervisor->journal);
+        if (seconds >= supervisor->sync_due) {
+            journal_sync(supervisor->journal);
+            supervisor->sync_due = seconds + SYNC_PERIOD_SECONDS / 2;
+        }
     }
     struct error error;
     if (!journal_healthy(supervisor->journal, &error))

@@ -89,7 +89,7 @@ struct supervisor {
     struct driver_output *output;
 
     double loop_began, paused; /* on the monotonic clock; 0 before the loop */
-    double progress_due, workers_due;
+    double progress_due, sync_due, workers_due;
     uint64_t last_polled_iteration;
     struct driver_exit driver_exit;
     struct oom_watch oom;

@@ -32,6 +32,7 @@ def test_restarts_run_out_and_deaths_by_time_are_recognised(soak):
     assert [finding["kind"] for finding in report["findings"]] == ["crash"] * 3
     assert report["end"]["reason"] == "death"
     assert all(finding["worker_seconds"] >= 0.7 for finding in report["findings"])
+    # On an idle machine the iterations may agree even better than the times.
     assert report["deaths"]["pattern"] in ("same_time", "same_iteration")
 
 
