@@ -52,7 +52,8 @@ static bool is_pid(const char *request)
     return request[strspn(request, "0123456789")] == '\0';
 }
 
-/* The kernel cuts a name to 15 characters. The command line has all of it, unless it is a script. */
+/* The kernel cuts a name to 15 characters. The command line has all of it, unless it is a script.
+ */
 static bool has_name(const char *wanted, const char *name, const char *program)
 {
     if (strcmp(wanted, program) == 0)
@@ -131,8 +132,9 @@ static bool is_answered(const struct state *state, const char *request)
 {
     for (size_t i = 0; i < state->count; i++) {
         const struct driver_process *process = &state->processes[i];
-        if (process->watch.pid && (is_pid(request) ? strtoll(request, NULL, 10) == process->watch.pid
-                                                   : !strcmp(base_name(request), process->name)))
+        if (process->watch.pid &&
+            (is_pid(request) ? strtoll(request, NULL, 10) == process->watch.pid
+                             : !strcmp(base_name(request), process->name)))
             return true;
     }
     return false;

@@ -46,8 +46,8 @@ void cgroups_parse(struct cgroups *cgroups, const char *membership, const char *
     for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
         strsep(&line, ":");
         const char *controller = strsep(&line, ":");
-        if (!line || (*controller && strcmp(controller, "memory") != 0 &&
-                      strcmp(controller, "pids") != 0))
+        if (!line ||
+            (*controller && strcmp(controller, "memory") != 0 && strcmp(controller, "pids") != 0))
             continue;
         char *root = xasprintf("%s%s%s", mount, *controller ? "/" : "", controller);
         add_levels(cgroups, root, line);

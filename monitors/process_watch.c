@@ -120,9 +120,10 @@ void process_watch_sample(struct process_watch *watch, struct moment now)
     struct process_usage usage;
     if (!process_read(watch->pid, &usage) || usage.began != watch->began)
         return;
-    const double values[PROCESS_METRICS] = {usage.rss,  usage.rss_anon, usage.rss_shmem,
-                                            usage.swap, usage.virtual,  usage.data,
-                                            usage.threads, fds,         mappings};
+    const double values[PROCESS_METRICS] = {
+        usage.rss,     usage.rss_anon, usage.rss_shmem, usage.swap,
+        usage.virtual, usage.data,     usage.threads,   fds,
+        mappings};
     for (size_t i = 0; i < PROCESS_METRICS; i++)
         monitor_record(watch->host, watch->series[i], now, values[i]);
     if (!isnan(fds))

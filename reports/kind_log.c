@@ -21,8 +21,9 @@ static void describe(json_t *report, const char *folder)
         report_suggest(report, text_close(&text), NULL);
         free(text.bytes);
     } else if (json_text_is(report, "verdict", "fail")) {
-        report_suggest(report, "A log cannot tell whose leak it is. See whether the driver leaks by itself:",
-                       (const char *const[]){report_program(report), "--iters", "1e6", NULL});
+        report_suggest(
+            report, "A log cannot tell whose leak it is. See whether the driver leaks by itself:",
+            (const char *const[]){report_program(report), "--iters", "1e6", NULL});
     }
 }
 

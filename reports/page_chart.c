@@ -44,7 +44,8 @@ void chart_add_series(struct chart *chart, const char *label, const json_t *read
 void chart_add_mark(struct chart *chart, double x, const char *style, const char *label)
 {
     if (isfinite(x) && json_array_size(chart->marks) < MAX_MARKS)
-        add_labelled(&chart->marks, label, json_pack("{so ss}", "x", json_quantity(x), "style", style));
+        add_labelled(&chart->marks, label,
+                     json_pack("{so ss}", "x", json_quantity(x), "style", style));
 }
 
 void chart_add_limit(struct chart *chart, double y, const char *label)
@@ -144,7 +145,8 @@ static void write_figure(struct page *page, const struct chart *chart)
 
 bool page_has_room_for_charts(struct page *page)
 {
-    bool has_room = page->series_count < PAGE_MAX_SERIES && json_array_size(page->charts) < MAX_CHARTS;
+    bool has_room =
+        page->series_count < PAGE_MAX_SERIES && json_array_size(page->charts) < MAX_CHARTS;
     page->was_cut |= !has_room;
     return has_room;
 }

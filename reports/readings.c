@@ -48,7 +48,8 @@ static char *subject_of(const json_t *reading, const json_t *report)
 static void write_judgement(FILE *out, const json_t *reading, const json_t *report)
 {
     double miss = json_get_number(reading, "could_miss");
-    double more = json_get_number(reading, is_over_time(report) ? "more_seconds" : "more_iterations");
+    double more =
+        json_get_number(reading, is_over_time(report) ? "more_seconds" : "more_iterations");
     if (*json_get_text(reading, "remark")) {
         fputs(json_get_text(reading, "remark"), out);
     } else if (json_text_is(reading, "verdict", "clean") && miss == 0) {
@@ -148,8 +149,8 @@ static void page_overlay(struct page *page, const json_t *alike, const json_t *r
     struct chart chart = chart_like(first, report);
     chart.compact = compact;
     chart.title = metric_name(json_get_text(first, "metric"));
-    bool one_metric = json_text_is(json_array_get(alike, count - 1), "metric",
-                                   json_get_text(first, "metric"));
+    bool one_metric =
+        json_text_is(json_array_get(alike, count - 1), "metric", json_get_text(first, "metric"));
     for (size_t i = 0; i < count && i < MAX_OVERLAID; i++) {
         const json_t *reading = json_array_get(alike, i);
         char *subject = subject_of(reading, report);

@@ -29,6 +29,9 @@ soak_add_folders(bench)
 # The system's Python comes first: it is the one that the distribution's pytest belongs to.
 find_program(SOAK_PYTEST NAMES pytest-3 pytest HINTS /usr/bin)
 if(SOAK_PYTEST)
+    # Freed blocks in ASan's quarantine would look like a leak in the worker's RSS.
+    set(e2e_environment SOAK_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1
+        ASAN_OPTIONS=quarantine_size_mb=0:thread_local_quarantine_size_kb=0)
     file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
     foreach(source IN LISTS e2e_tests)
         get_filename_component(name ${source} NAME_WE)
@@ -48,7 +51,7 @@ if(SOAK_PYTEST)
         endif()
         set_tests_properties(${label} PROPERTIES
             LABELS ${labels} TIMEOUT 600
-            ENVIRONMENT "SOAK_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+            ENVIRONMENT "${e2e_environment}")
     endforeach()
 else()
     soak_skipped_test(e2e "pytest is not installed")

@@ -98,8 +98,8 @@ static unsigned compile(struct lane *lane, const struct step *step, struct _nvrt
     words_free(&options);
     free(text);
     if (status || (status = nvrtc.nvrtcGetLoweredName(program, entry, &entry)) ||
-        (status = (native ? nvrtc.nvrtcGetCUBINSize : nvrtc.nvrtcGetPTXSize)(program,
-                                                                             &image->size)))
+        (status =
+             (native ? nvrtc.nvrtcGetCUBINSize : nvrtc.nvrtcGetPTXSize)(program, &image->size)))
         return status;
     image->entry = xstrdup(entry);
     image->bytes = xcalloc(image->size + 1, 1);

@@ -15,8 +15,9 @@ static bool run_transfer(struct lane *lane, const struct step *step, CUstream st
         return sends ? CU_CALL(lane, cuMemcpyHtoD, start, lane->staging, step->bytes)
                      : CU_CALL(lane, cuMemcpyDtoH, lane->staging, start, step->bytes);
     else
-        queued = sends ? CU_CALL(lane, cuMemcpyHtoDAsync, start, lane->staging, step->bytes, stream)
-                       : CU_CALL(lane, cuMemcpyDtoHAsync, lane->staging, start, step->bytes, stream);
+        queued = sends
+                     ? CU_CALL(lane, cuMemcpyHtoDAsync, start, lane->staging, step->bytes, stream)
+                     : CU_CALL(lane, cuMemcpyDtoHAsync, lane->staging, start, step->bytes, stream);
     return queued && (!lane->blocking || CU_CALL(lane, cuStreamSynchronize, stream));
 }
 

@@ -67,8 +67,7 @@ void cuda_emit_poll(struct emitter *emitter, const char *call, const char *argum
 {
     const char *status = emit_local(emitter, "CUresult", "polled");
     emit_line(emitter, "%s = %s(%s);", status, cuda_mention(emitter, call), argument);
-    emit_check(emitter, call,
-               cuda_mention(emitter, "polled == CUDA_ERROR_NOT_READY ? 0 : polled"));
+    emit_check(emitter, call, cuda_mention(emitter, "polled == CUDA_ERROR_NOT_READY ? 0 : polled"));
 }
 
 /* CUDA has no flush, but a query sends what the driver has held back. */

@@ -72,8 +72,10 @@ static char infer_mark(struct table *table, const struct column *column, struct 
     if (has_point && table->separator != ';')
         return '.';
     if (table->separator == ',') {
-        table_note(table, "\"%s\" in the column \"%s\" was read with a thousands separator; "
-                          "--decimal comma says otherwise.", example, column->name);
+        table_note(table,
+                   "\"%s\" in the column \"%s\" was read with a thousands separator; "
+                   "--decimal comma says otherwise.",
+                   example, column->name);
         return '.';
     }
     /* Among a thousand decimals, some would have lost a closing zero if others lost all three. */

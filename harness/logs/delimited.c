@@ -46,7 +46,8 @@ static void uncomment(struct row *row, char separator)
     if (*name)
         row->cells[0] = name;
     else if (separator == ' ')
-        memmove(row->cells, row->cells + 1, (row->count = kept_cells(row) - 1) * sizeof *row->cells);
+        memmove(row->cells, row->cells + 1,
+                (row->count = kept_cells(row) - 1) * sizeof *row->cells);
     else
         row->cells[0] = "row";
 }
@@ -174,8 +175,8 @@ static void add_units(struct table *table, const struct row *units)
 
 static bool is_summary_row(const struct row *row)
 {
-    static const char *const labels[] = {"total", "totals", "subtotal", "grand total", "sum",
-                                         "average", "mean", "summe", "gesamt"};
+    static const char *const labels[] = {"total",   "totals", "subtotal", "grand total", "sum",
+                                         "average", "mean",   "summe",    "gesamt"};
     size_t first = 0;
     while (first + 1 < kept_cells(row) && !*row->cells[first])
         first++;
@@ -202,8 +203,8 @@ static bool looks_cut_short(const struct table *table, const struct row *row)
         return *ours == '"';
     bool has_fraction = strpbrk(ours, ".,") && is_digit(ours[strlen(ours) - 1]);
     return !is_digit(theirs[length - 1]) || *ours == '"' ||
-           strcspn(ours, ".,") < strcspn(theirs, ".,") ||
-           (!has_fraction && strpbrk(ours, ".,")) || strlen(ours) + 2 < length;
+           strcspn(ours, ".,") < strcspn(theirs, ".,") || (!has_fraction && strpbrk(ours, ".,")) ||
+           strlen(ours) + 2 < length;
 }
 
 static bool refuse_wide_row(const struct table *table, const struct row *row, size_t line,
@@ -272,8 +273,9 @@ bool read_delimited(struct table *table, char *text, const struct log_options *o
     struct layout layout = find_layout(text, options->separator, &row);
     if (!layout.width) {
         error_format(error, STATUS_USAGE, "it has no rows of numbers");
-        return error_remedy(error, "soak reads tables, and the output of nvidia-smi --format=csv, "
-                                   "pidstat -r and top -b. --separator names an unusual separator.");
+        return error_remedy(error,
+                            "soak reads tables, and the output of nvidia-smi --format=csv, "
+                            "pidstat -r and top -b. --separator names an unusual separator.");
     }
     table->format = "table";
     table->separator = layout.separator;

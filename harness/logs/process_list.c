@@ -76,8 +76,8 @@ static const char *format_of(const char *text, bool *has_header)
             if (strcmp(words[i], "minflt/s") == 0)
                 format = "pidstat";
         }
-        bool is_tops = count > 2 && strcmp(words[0], "PID") == 0 &&
-                       strcmp(words[count - 1], "COMMAND") == 0;
+        bool is_tops =
+            count > 2 && strcmp(words[0], "PID") == 0 && strcmp(words[count - 1], "COMMAND") == 0;
         bool is_banner = count > 3 && !strcmp(words[0], "top") && !strcmp(words[1], "-");
         if (!format && ((has_memory && is_tops) || is_banner || is_default_top_row(words, count)))
             format = "top";

@@ -106,8 +106,8 @@ static void copy_rows(const struct command *command)
 static CUresult copy(struct rows to, struct rows from, size_t width, size_t height, CUstream stream)
 {
     REQUIRE(to.start && from.start, INVALID_VALUE);
-    return mock_enqueue(stream, &(struct command){copy_rows, from, to, width, height,
-                                                  .values = {mock_flips()}});
+    return mock_enqueue(
+        stream, &(struct command){copy_rows, from, to, width, height, .values = {mock_flips()}});
 }
 
 static struct rows on_host(const void *start)
@@ -222,9 +222,9 @@ static CUresult set(CUdeviceptr start, size_t pitch, unsigned value, size_t unit
 {
     struct rows to = on_device(start, pitch, unit * width, height);
     REQUIRE(to.start && start % unit == 0, INVALID_VALUE);
-    return mock_enqueue(stream, &(struct command){mock_set_rows, .to = to, .width = width,
-                                                  .height = height, .unit = unit,
-                                                  .values = {value}});
+    return mock_enqueue(stream,
+                        &(struct command){mock_set_rows, .to = to, .width = width, .height = height,
+                                          .unit = unit, .values = {value}});
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr start, unsigned char value, size_t count, CUstream stream)

@@ -45,23 +45,20 @@ CUDA_STRUCTS(X, F)
         fields                                                                                     \
     }
 void compare_structs(void);
-void compare_structs(void)
-{
-    CUDA_STRUCTS(X, F)
-}
+void compare_structs(void){CUDA_STRUCTS(X, F)}
 #undef X
 
-#define X(call, suffix, version, parameters) \
-    SAME(__typeof__(call##suffix), CUresult parameters) \
+#define X(call, suffix, version, parameters)                                                       \
+    SAME(__typeof__(call##suffix), CUresult parameters)                                            \
     SAME(PFN_##call##_v##version, CUresult(*) parameters)
 CUDA_CALLS(X)
 #undef X
 
 #define X(call) SAME(__typeof__(call), __typeof__(call##_v2))
-CUDA_OLDER_CALLS(X)
+    CUDA_OLDER_CALLS(X)
 #undef X
 
 #define X(call, optional, parameters) SAME(__typeof__(call), nvrtcResult parameters)
-NVRTC_CALLS(X)
+        NVRTC_CALLS(X)
 #undef X
 #endif

@@ -27,7 +27,8 @@ __attribute__((constructor)) static void read_settings(void)
         trace_fd = open(trace, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     char list[512];
     snprintf(list, sizeof list, "%s", getenv("MOCK_CUDA_FAULT") ? getenv("MOCK_CUDA_FAULT") : "");
-    for (char *rest = list, *text; fault_count < MAX_FAULTS && (text = strsep(&rest, ",")) && *text;) {
+    for (char *rest = list, *text;
+         fault_count < MAX_FAULTS && (text = strsep(&rest, ",")) && *text;) {
         struct fault *fault = &faults[fault_count++];
         snprintf(fault->call, sizeof fault->call, "%s", strsep(&text, ":"));
         fault->at = text ? strtoull(strsep(&text, ":"), NULL, 0) : 0;

@@ -56,7 +56,8 @@ void mock_run_kernel(const struct command *command)
     if (!kernel)
         return;
     /* Pointers and integers are passed alike, and a function ignores those that it lacks. */
-    void (*body)(uint64_t, uint64_t, uint64_t) = (void (*)(uint64_t, uint64_t, uint64_t))kernel->body;
+    void (*body)(uint64_t, uint64_t, uint64_t) =
+        (void (*)(uint64_t, uint64_t, uint64_t))kernel->body;
     global_size = command->grid;
     for (global_id[2] = 0; global_id[2] < global_size[2]; global_id[2]++)
         for (global_id[1] = 0; global_id[1] < global_size[1]; global_id[1]++)
