@@ -1,0 +1,27 @@
+/* Reads a copy of a log. The watched program may have overwritten any part of it. */
+#pragma once
+
+#include "capture/log.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* NULL if the file is missing or is no log. The caller frees it. */
+struct log *log_read(const char *path);
+
+/* How many of the latest entries are still whole. */
+size_t log_length(const struct log *log);
+
+/* The entry's wait list, and then its arguments. */
+const struct log_item *log_item(const struct log *log, const struct log_entry *entry, size_t index);
+
+/* The call that created an object, or NULL. */
+const struct log_entry *log_object(const struct log *log, log_ref ref);
+
+/* "" if there is none. `size` may be NULL. */
+const char *log_bytes(const struct log *log, log_blob blob, size_t *size);
+
+static inline const char *log_text(const struct log *log, log_blob blob)
+{
+    return log_bytes(log, blob, NULL);
+}

@@ -1,0 +1,6 @@
+find_library(OPENCL_LIBRARY OpenCL)
+if(OPENCL_LIBRARY)
+    add_executable(captured_loops loops.c)
+    target_include_directories(captured_loops SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
+    target_link_libraries(captured_loops PRIVATE ${OPENCL_LIBRARY})
+endif()
