@@ -8,6 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Khronos's headers of 2020 lack this extension. */
+#ifndef CL_DEVICE_PCI_BUS_INFO_KHR
+#define CL_DEVICE_PCI_BUS_INFO_KHR 0x410F
+typedef struct {
+    cl_uint pci_domain, pci_bus, pci_device, pci_function;
+} cl_device_pci_bus_info_khr;
+#endif
+
 enum { MAX_PLATFORMS = 32, MAX_DEVICES = 256, TEXT_SIZE = 16384 };
 
 static json_t *trimmed(char *text)

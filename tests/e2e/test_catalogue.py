@@ -27,8 +27,9 @@ def intel():
 
 
 def traced(driver, file):
-    return {**driver(), "OPENCL_TRACE": file,
-            "OPENCL_LAYERS": FAULTS / "trace_layer" / "libtrace_layer.so"}
+    layer = FAULTS / "trace_layer" / "libtrace_layer.so"
+    require(layer.exists(), "the OpenCL headers are too old for layers")
+    return {**driver(), "OPENCL_TRACE": file, "OPENCL_LAYERS": layer}
 
 
 def run_on_first_able(soak, workload, options, candidates):

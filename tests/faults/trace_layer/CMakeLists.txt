@@ -1,5 +1,5 @@
 find_package(Python3 COMPONENTS Interpreter)
-if(Python3_FOUND)
+if(Python3_FOUND AND EXISTS ${OPENCL_INCLUDE_DIR}/CL/cl_layer.h)
     add_custom_command(OUTPUT wrappers.inc
         COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/wrap.py
                 ${OPENCL_INCLUDE_DIR}/CL/cl.h wrappers.inc
