@@ -198,6 +198,8 @@ static bool capture_loop(struct journal *journal, const struct log *log, const c
     period_free(&period);
     if (!workload)
         return false;
+    if (json_object_get(json_object_get(journal_record(journal)->facts, "workload"), "name"))
+        json_object_del(workload, "name");
     journal_fact(journal, "workload", workload);
     describe_device(journal, log);
     return true;
