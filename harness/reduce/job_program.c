@@ -17,7 +17,7 @@
 #include <sys/wait.h>
 
 #define MIB 1048576.0
-#define COMFORTABLE_SECONDS 4.0
+#define COMFORTABLE_SECONDS 1.5
 /* Each try leaves a process that reuses memory with more of it. */
 #define REUSE_MARGIN 6.0
 
@@ -74,8 +74,9 @@ static uint64_t program_length(const struct job *job)
                                           : (double)json_get_count(iterations, "completed") + 1;
     if (json_text_is(finding, "phase", "teardown"))
         return (uint64_t)seen_after;
-    double length = finding_is_leak(finding) ? leak_length(job, finding, seen_after)
-                                             : seen_after * (job->trials.wanders ? 4 : 2);
+    double margin = json_text_is(finding, "kind", "slowdown") ? 1 : job->trials.wanders ? 4 : 2;
+    double length =
+        finding_is_leak(finding) ? leak_length(job, finding, seen_after) : seen_after * margin;
     return rounded_up(fmax(length, 20 * (double)job->spec.depth));
 }
 

@@ -239,12 +239,18 @@ static void learn_of_reuse(struct trials *trials, const struct sighting *sightin
         trials->hidden = fmax(trials->hidden, (double)sighting->iterations * sighting->strength);
 }
 
+/* Teardown comes at the end, and each further iteration of a slowdown is slower still. */
+static bool needs_no_margin(const json_t *wanted)
+{
+    return json_text_is(wanted, "phase", "teardown") || json_text_is(wanted, "kind", "slowdown");
+}
+
 static double baseline_length(const struct trials *trials)
 {
     const json_t *wanted = wanted_of(trials);
     double completed =
         (double)json_get_count(json_object_get(trials->fault->report, "iterations"), "completed");
-    if (json_text_is(wanted, "phase", "teardown"))
+    if (needs_no_margin(wanted))
         return fmax(completed, 1);
     if (json_object_get(wanted, "phase"))
         return 3 * (double)json_get_count(wanted, "iteration") + 100;
@@ -318,7 +324,7 @@ bool trials_baseline(struct trials *trials, const struct candidate *candidate,
 static double trial_length(const struct trials *trials, const struct sighting *best, double share)
 {
     double needed = (double)best->iterations / share;
-    if (json_text_is(wanted_of(trials), "phase", "teardown"))
+    if (needs_no_margin(wanted_of(trials)))
         return needed;
     if (json_object_get(wanted_of(trials), "phase"))
         return needed * (trials->wanders ? 3 : 1.25) + 100;
@@ -340,8 +346,9 @@ bool trials_run(void *context, const struct candidate *candidate, const struct s
     learn_of_reuse(trials, sighting);
     /* A look comes only so often, and luck may end a trial early: neither moves the yardstick. */
     uint64_t expected = (uint64_t)fmin((double)best->iterations / share, MOST_ITERATIONS);
-    if (finding_is_leak(wanted_of(trials)) ? sighting->iterations > expected
-                                           : trials->wanders && sighting->iterations < expected)
+    if (!json_object_get(wanted_of(trials), "phase")
+            ? sighting->iterations > expected
+            : trials->wanders && sighting->iterations < expected)
         sighting->iterations = expected;
     return sighting->strength > 0 || !trials->stop;
 }
