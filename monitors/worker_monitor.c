@@ -22,6 +22,8 @@ static bool worker_ready(void *opaque, const struct monitored_worker *worker, st
     while (state->count <= worker->id)
         ARRAY_APPEND(state->watches, state->count)->pid = 0;
     process_watch_stop(&state->watches[worker->id]);
+    if (!worker->pid) /* only a driver's processes are being watched */
+        return true;
     json_t *owner = monitor_worker_owner(worker);
     bool started =
         process_watch_start(&state->watches[worker->id], state->host, worker->pid, owner, true);

@@ -46,6 +46,8 @@ static bool explains(const struct reading *best, const struct reading *other)
     const struct judgement *theirs = &other->judgement;
     enum measure measure = other->measure;
     switch (best->measure) {
+    case MEASURE_OBJECTS: /* an API object may hold anything */
+        return true;
     case MEASURE_FDS:
     case MEASURE_THREADS:
     case MEASURE_MAPPINGS:
@@ -82,9 +84,9 @@ static size_t *assign_owners(const struct readings *readings)
 {
     /* Earlier ones have the first claim. A claimed reading brings its own claims along. */
     static const enum measure claims[] = {
-        MEASURE_THREADS, MEASURE_RSS_SHMEM, MEASURE_DEVICE_MEMORY, MEASURE_HEAP_LIBC,
-        MEASURE_HEAP,    MEASURE_MAPPINGS,  MEASURE_FDS,           MEASURE_RSS_ANON,
-        MEASURE_RSS,     MEASURE_VIRTUAL,   MEASURE_OTHER,
+        MEASURE_OBJECTS,   MEASURE_THREADS, MEASURE_RSS_SHMEM, MEASURE_DEVICE_MEMORY,
+        MEASURE_HEAP_LIBC, MEASURE_HEAP,    MEASURE_MAPPINGS,  MEASURE_FDS,
+        MEASURE_RSS_ANON,  MEASURE_RSS,     MEASURE_VIRTUAL,   MEASURE_OTHER,
     };
     size_t *owners = xcalloc(readings->count + 1, sizeof *owners);
     for (size_t i = 0; i < readings->count; i++)

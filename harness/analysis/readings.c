@@ -30,6 +30,7 @@ static enum measure measure_of(const json_t *about)
         [MEASURE_FDS] = "fds",
         [MEASURE_THREADS] = "threads",
         [MEASURE_MAPPINGS] = "mappings",
+        [MEASURE_OBJECTS] = "objects",
     };
     const char *key = json_object_get(about, "measures") ? "measures" : "metric";
     for (size_t i = MEASURE_HEAP; i < COUNT_OF(names); i++)

@@ -18,6 +18,7 @@ enum measure {
     MEASURE_FDS,
     MEASURE_THREADS,
     MEASURE_MAPPINGS,
+    MEASURE_OBJECTS,
 };
 
 struct reading {

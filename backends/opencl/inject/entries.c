@@ -1,0 +1,140 @@
+/* The ways in. The layer also sees programs that open the loader themselves; the exported functions
+ * also work with loaders that have no layers. A call that takes both is traced once. */
+#include "backends/opencl/inject/hooks.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#if UINTPTR_MAX == UINT64_MAX
+
+/* From cl_layer.h, which older headers lack. */
+enum { LAYER_API_VERSION = 0x4240, LAYER_API_VERSION_100 = 100 };
+
+#define UP_TO_1(F) F(0)
+#define UP_TO_2(F) UP_TO_1(F), F(1)
+#define UP_TO_3(F) UP_TO_2(F), F(2)
+#define UP_TO_4(F) UP_TO_3(F), F(3)
+#define UP_TO_5(F) UP_TO_4(F), F(4)
+#define UP_TO_6(F) UP_TO_5(F), F(5)
+#define UP_TO_7(F) UP_TO_6(F), F(6)
+#define UP_TO_8(F) UP_TO_7(F), F(7)
+#define UP_TO_9(F) UP_TO_8(F), F(8)
+#define UP_TO_10(F) UP_TO_9(F), F(9)
+#define UP_TO_11(F) UP_TO_10(F), F(10)
+#define UP_TO_12(F) UP_TO_11(F), F(11)
+#define UP_TO_13(F) UP_TO_12(F), F(12)
+#define UP_TO_14(F) UP_TO_13(F), F(13)
+#define PARAMETER(n) word a##n
+#define ARGUMENT(n) a##n
+#define ELEMENT(n) arguments[n]
+#define ZERO(n) 0
+
+typedef word any_call(UP_TO_14(PARAMETER));
+
+static any_call *_Atomic next[2][HOOK_COUNT];
+
+/* 1 + the call that an exported function has handed to the loader. */
+static _Thread_local unsigned handed_over;
+
+#define X(name, arity, action, operand) #name,
+static const char *const symbols[] = {TRACED_CALLS(X)};
+#undef X
+
+static void *symbol_of(const char *library, int mode, const char *name)
+{
+    void *handle = dlopen(library, RTLD_LAZY | mode);
+    return handle ? dlsym(handle, name) : NULL;
+}
+
+/* A Python module brings its loader in a scope of its own, and often under another name. */
+static any_call *find_in_loader(const char *name, void *caller)
+{
+    Dl_info info, ours;
+    void *found = dlsym(RTLD_NEXT, name);
+    if (!found && dladdr(caller, &info))
+        found = symbol_of(info.dli_fname, RTLD_NOLOAD, name);
+    if (!found ||
+        (dladdr(found, &info) && dladdr(symbols, &ours) && info.dli_fbase == ours.dli_fbase))
+        found = symbol_of("libOpenCL.so.1", 0, name);
+    return (any_call *)found;
+}
+
+word opencl_forward(enum route route, enum hook hook, const word *arguments, void *caller)
+{
+    any_call *call = FLIGHT_LOAD(next[route][hook]);
+    if (__builtin_expect(!call && route == BY_EXPORT, 0))
+        next[route][hook] = call = find_in_loader(symbols[hook], caller);
+    if (!call)
+        return strncmp(symbols[hook], "clCreate", 8) ? (word)CL_INVALID_OPERATION : 0;
+    handed_over = route == BY_EXPORT ? hook + 1 : 0;
+    word result = call(UP_TO_14(ELEMENT));
+    handed_over = 0;
+    return result;
+}
+
+/* The typedef has the compiler check the number of parameters against the header. */
+#define X(name, arity, action, operand)                                                            \
+    typedef __typeof__(name(UP_TO_##arity(ZERO))) result_of_##name;                                \
+    word exported_##name(UP_TO_##arity(PARAMETER)) __asm__(#name);                                 \
+    word exported_##name(UP_TO_##arity(PARAMETER))                                                 \
+    {                                                                                              \
+        word arguments[MOST_PARAMETERS] = {UP_TO_##arity(ARGUMENT)};                               \
+        return opencl_trace(BY_EXPORT, HOOK_##name, arguments, __builtin_return_address(0));       \
+    }                                                                                              \
+    static word layered_##name(UP_TO_##arity(PARAMETER))                                           \
+    {                                                                                              \
+        word arguments[MOST_PARAMETERS] = {UP_TO_##arity(ARGUMENT)};                               \
+        return (handed_over == HOOK_##name + 1 ? pass_through : opencl_trace)(                     \
+            BY_LAYER, HOOK_##name, arguments, __builtin_return_address(0));                        \
+    }
+
+static word pass_through(enum route route, enum hook hook, word *arguments, void *caller)
+{
+    return opencl_forward(route, hook, arguments, caller);
+}
+
+TRACED_CALLS(X)
+#undef X
+
+cl_int clGetLayerInfo(cl_uint name, size_t size, void *value, size_t *size_returned);
+cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uint *count_returned,
+                   const cl_icd_dispatch **dispatch_returned);
+
+cl_int clGetLayerInfo(cl_uint name, size_t size, void *value, size_t *size_returned)
+{
+    if (name != LAYER_API_VERSION || (value && size < sizeof(cl_uint)))
+        return CL_INVALID_VALUE;
+    if (value)
+        *(cl_uint *)value = LAYER_API_VERSION_100;
+    if (size_returned)
+        *size_returned = sizeof(cl_uint);
+    return CL_SUCCESS;
+}
+
+cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uint *count_returned,
+                   const cl_icd_dispatch **dispatch_returned)
+{
+#define X(name, arity, action, operand)                                                            \
+    {offsetof(cl_icd_dispatch, name) / sizeof(void *), (void *)layered_##name},
+    static const struct {
+        size_t slot;
+        void *function;
+    } layered[] = {TRACED_CALLS(X)};
+#undef X
+    enum { SLOTS = sizeof(cl_icd_dispatch) / sizeof(void *) };
+    static void *own[SLOTS];
+    /* There is one table of next functions, so a second loader in the process goes without us. */
+    static atomic_flag is_taken = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&is_taken))
+        return CL_INVALID_OPERATION;
+    *count_returned = count < SLOTS ? count : SLOTS;
+    memcpy((void *)own, target, *count_returned * sizeof *own);
+    for (size_t hook = 0; hook < HOOK_COUNT; hook++) {
+        next[BY_LAYER][hook] = (any_call *)own[layered[hook].slot];
+        own[layered[hook].slot] = next[BY_LAYER][hook] ? layered[hook].function : NULL;
+    }
+    *dispatch_returned = (const cl_icd_dispatch *)own;
+    return CL_SUCCESS;
+}
+
+#endif

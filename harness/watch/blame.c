@@ -1,0 +1,236 @@
+/* Whose leak it is: the program's if it holds ever more objects or allocates what grows, the
+ * driver's if the objects balance and the driver allocated what grows, and otherwise unknown. */
+#include "analysis/analysis.h"
+#include "base/units.h"
+#include "watch/places.h"
+#include "watch/session.h"
+
+enum { LEAST_GROWTH = 2, SITES_SHOWN = 8 };
+
+static void insert_by_rate(json_t *sites, json_t *site)
+{
+    size_t place = 0;
+    while (json_get_number(json_array_get(sites, place), "per_iteration") >=
+           json_get_number(site, "per_iteration"))
+        place++;
+    json_array_insert_new(sites, place, site);
+    json_array_remove(sites, SITES_SHOWN);
+}
+
+/* The sites that have gained objects since the phase was at most half as long. */
+static json_t *unreleased_sites(const struct stretch *stretch, const struct trace *trace)
+{
+    json_t *sites = json_array();
+    double span = (double)stretch->latest.iteration - (double)trace->long_ago_iteration;
+    for (size_t i = 0; span > 0 && i < trace->site_count && i < TRACE_SITES; i++) {
+        const struct trace_site *site = &trace->sites[i];
+        int64_t growth = site->sampled - site->long_ago;
+        if (growth < LEAST_GROWTH)
+            continue;
+        insert_by_rate(sites,
+                       json_pack("{so so sI sf so}", "call", places_call(trace, site->call), "type",
+                                 TRACE_TEXT(site->type), "live", (json_int_t)site->sampled,
+                                 "per_iteration", (double)growth / span, "stack",
+                                 places_stack(trace, site->frames, TRACE_FRAMES)));
+    }
+    return sites;
+}
+
+static bool is_in_library(const json_t *site, const char *path, size_t depth)
+{
+    const json_t *stack = json_object_get(site, "stack");
+    for (size_t i = 0; *path && i < json_array_size(stack) && i < depth; i++)
+        if (json_text_is(json_array_get(stack, i), "library", path))
+            return true;
+    return false;
+}
+
+/* The tracer goes by whether a call was in progress. The stack may say otherwise: a callback of the
+ * program's runs inside a call, and a driver may be at work outside the calls that we know. */
+static void doubt_owner(json_t *report, const struct trace *trace)
+{
+    const json_t *site = json_array_get(json_object_get(report, "sites"), 0);
+    bool is_drivers = json_text_is(report, "owner", "driver");
+    json_t *other =
+        is_drivers ? TRACE_TEXT(trace->libraries[0].path) : TRACE_TEXT(trace->device.library);
+    if (is_in_library(site, json_string_value(other), is_drivers ? 1 : TRACE_FRAMES))
+        json_object_del(report, "owner");
+    json_decref(other);
+}
+
+static void read_heap_sites(struct stretch *stretch, const struct trace *trace)
+{
+    uint32_t version = trace->report_version;
+    if (version % 2 || version == stretch->report_version || trace->report_phase != stretch->phase)
+        return;
+    json_t *report = json_loadb(trace->report, strnlen(trace->report, TRACE_REPORT), 0, NULL);
+    if (!report || version != trace->report_version) {
+        json_decref(report);
+        return;
+    }
+    doubt_owner(report, trace);
+    json_decref(stretch->heap_sites);
+    stretch->heap_sites = report;
+    stretch->report_version = version;
+}
+
+static void set_evidence(struct session *session, size_t series, json_t *evidence)
+{
+    const json_t *about = journal_record(session->journal)->series[series].about;
+    if (!json_equal(json_object_get(about, "evidence"), evidence))
+        journal_amend_series(session->journal, series, json_pack("{sO}", "evidence", evidence));
+    json_decref(evidence);
+}
+
+void blame_gather(struct session *session, struct stretch *stretch, const struct trace *trace)
+{
+    read_heap_sites(stretch, trace);
+    if (trace->phase == stretch->phase) {
+        json_decref(stretch->unreleased);
+        stretch->unreleased = unreleased_sites(stretch, trace);
+    }
+    bool holds_more = json_array_size(stretch->unreleased) > 0;
+    if (holds_more)
+        set_evidence(
+            session, stretch->series[SERIES_OBJECTS],
+            json_pack("{ss so}", "owner", "program", "sites", json_deep_copy(stretch->unreleased)));
+    if (stretch->heap_sites) {
+        json_t *evidence = json_deep_copy(stretch->heap_sites);
+        if (holds_more && json_text_is(evidence, "owner", "driver"))
+            json_object_del(evidence, "owner");
+        set_evidence(session, stretch->series[SERIES_HEAP], evidence);
+    }
+}
+
+/* "1 cl_event an iteration, from clEnqueueWriteBuffer at main.c:88, never released" */
+static char *describe_unreleased(const json_t *site)
+{
+    double rate = json_get_number(site, "per_iteration");
+    const char *type = json_get_text(site, "type"), *location = json_get_text(site, "location");
+    char *pace = rate < 0.75
+                     ? xasprintf("1 %s every %s iterations", type, format_number(1 / rate).text)
+                     : xasprintf("%s %s an iteration", format_number(rate).text, type);
+    char *text = xasprintf("%s, from %s%s%s, never released", pace, json_get_text(site, "call"),
+                           *location ? " at " : "", location);
+    free(pace);
+    return text;
+}
+
+static json_t *blame_objects(const struct stretch *stretch, bool is_the_leak)
+{
+    json_t *evidence = json_pack("{ss}", "owner", "program");
+    size_t index;
+    json_t *site;
+    json_array_foreach (stretch->unreleased, index, site) {
+        if (!json_object_get(site, "location"))
+            places_locate(site);
+        char *text = describe_unreleased(site);
+        if (index == 0 && is_the_leak)
+            json_object_set_new(evidence, "message", json_textf("The program leaks %s.", text));
+        else
+            json_append(evidence, "explanation", json_textf("The program keeps %s.", text));
+        free(text);
+        json_append(evidence, "sites", json_deep_copy(site));
+    }
+    return evidence;
+}
+
+static json_t *blame_nobody(const char *reason)
+{
+    return json_pack("{s[o]}", "explanation",
+                     json_textf("Whose leak this is, is unknown: %s.", reason));
+}
+
+static json_t *blame_allocator(const struct stretch *stretch)
+{
+    json_t *evidence = json_deep_copy(stretch->heap_sites);
+    json_t *site = json_array_get(json_object_get(evidence, "sites"), 0);
+    const char *reason = NULL;
+    if (json_text_is(evidence, "owner", "program")) {
+        places_locate(site);
+        json_append(evidence, "explanation",
+                    json_textf("The program's own allocations grow, outside any API call, at %s.",
+                               json_get_text(site, "location")));
+    } else if (json_array_size(stretch->unreleased)) {
+        reason =
+            "it was allocated inside the driver, but the program also holds more and more objects";
+    } else if (!json_object_get(evidence, "owner")) {
+        reason = "code of both the program and the driver takes part in allocating it";
+    } else {
+        json_append(evidence, "explanation",
+                    json_text("The program's API objects balance, and what "
+                              "grows was allocated inside the driver."));
+    }
+    if (reason) {
+        json_t *unknown = blame_nobody(reason);
+        json_object_del(evidence, "owner");
+        json_object_update(evidence, unknown);
+        json_decref(unknown);
+    }
+    return evidence;
+}
+
+static bool leaks_in(const json_t *findings, const struct stretch *stretch, const char *metric)
+{
+    size_t index;
+    const json_t *finding;
+    json_array_foreach (findings, index, finding)
+        if (json_text_is(finding, "kind", "leak") && json_text_is(finding, "metric", metric) &&
+            json_get_number(finding, "worker") == (double)stretch->worker.id)
+            return true;
+    return false;
+}
+
+/* A leak in a driver's process, on the device or of the system may come from any of the stretches.
+ */
+static json_t *blame_shared(struct session *session, const json_t *findings, const json_t *finding)
+{
+    bool balance = true;
+    FOR_EACH_STRETCH(session, stretch)
+    {
+        if (leaks_in(findings, stretch, "objects"))
+            return blame_objects(stretch, false);
+        balance &= !json_array_size(stretch->unreleased);
+    }
+    if (balance && json_object_get(finding, "pid"))
+        return json_pack("{ss s[s]}", "owner", "driver", "explanation",
+                         "The program's API objects balance, and it is the driver's own process "
+                         "that grows.");
+    return blame_nobody("soak cannot see who allocated it");
+}
+
+static json_t *blame(struct session *session, const json_t *findings, const json_t *finding)
+{
+    if (!session->has_loop)
+        return blame_nobody("there was no loop of API calls to follow");
+    if (!json_object_get(finding, "worker"))
+        return blame_shared(session, findings, finding);
+    const struct stretch *stretch = &session->stretches[json_get_count(finding, "worker")];
+    if (json_text_is(finding, "metric", "objects"))
+        return blame_objects(stretch, true);
+    if (json_text_is(finding, "metric", "heap") && stretch->heap_sites)
+        return blame_allocator(stretch);
+    if (json_text_is(finding, "metric", "device_memory") && json_array_size(stretch->unreleased))
+        return blame_objects(stretch, false);
+    return blame_nobody(json_array_size(stretch->unreleased)
+                            ? "soak did not see who allocated it"
+                            : "the program's API objects balance, but soak did not see who "
+                              "allocated what grows");
+}
+
+void blame_settle(struct session *session)
+{
+    /* As the finished run will be judged: a look at one that goes on asks for more evidence. */
+    struct record record = *journal_record(session->journal);
+    record.facts = json_copy(record.facts);
+    json_object_set_new(record.facts, "end", json_pack("{ss}", "reason", session->end_reason));
+    json_t *findings = analysis_findings(&record);
+    json_decref(record.facts);
+    size_t index;
+    json_t *finding;
+    json_array_foreach (findings, index, finding)
+        if (json_text_is(finding, "kind", "leak") && json_object_get(finding, "reading"))
+            set_evidence(session, json_get_count(finding, "reading"),
+                         blame(session, findings, finding));
+    json_decref(findings);
+}

@@ -1,0 +1,108 @@
+/* What the files of the watcher share. */
+#pragma once
+
+#include "run/oom.h"
+#include "tracer/trace.h"
+#include "watch/program.h"
+#include "watch/watch.h"
+
+enum { MAX_STRETCHES = 256 };
+
+enum stretch_series { SERIES_HEAP, SERIES_HEAP_LIBC, SERIES_OBJECTS, SERIES_RATE, STRETCH_SERIES };
+
+/* One phase of one process, which the monitors and the report take for a worker. */
+struct stretch {
+    struct monitored_worker worker;
+    size_t process; /* its serial */
+    bool by_time, has_ended;
+    uint32_t phase, report_version;
+    struct trace_sample first, latest;
+    size_t series[STRETCH_SERIES];
+    json_t *marker;     /* the name of the call */
+    json_t *heap_sites; /* the tracer's latest report, or NULL */
+    json_t *unreleased; /* the sites whose objects grow, or NULL */
+    uint64_t completed, blame_due;
+};
+
+/* A process that has made an API call. */
+struct process {
+    pid_t pid;
+    size_t serial;
+    unsigned long long began;
+    const struct trace *trace;
+    uint64_t samples_read, calls_seen;
+    struct trace_sample phase_start;
+    struct stretch *stretch; /* NULL until a phase has lasted */
+    double stalled;
+    bool is_reported, has_told_problem;
+};
+
+struct session {
+    const struct watch_request *request;
+    struct journal *journal;
+    struct program program;
+    char *traces; /* the folder in which processes make themselves known */
+    double began, loop_began;
+    json_t *devices;
+    struct monitor_host host;
+    struct monitors *monitors;
+    struct oom_watch oom;
+
+    struct process *processes;
+    size_t process_count, processes_seen;
+    struct stretch stretches[MAX_STRETCHES];
+    size_t stretch_count;
+    bool has_loop, is_full, used_cuda, has_death, has_warned;
+
+    /* What the processes have in common goes by the iterations of one of them. */
+    const struct stretch *leader;
+    double shared_iteration, shared_offset;
+    double time_sample_due, search_due, progress_due, last_news, last_alive;
+
+    size_t driver_exit; /* the id of that finding + 1, or 0 */
+    const char *end_reason;
+    char end_detail[1024];
+    double kill_at; /* 0 unless the user has asked for the program to be ended */
+};
+
+#define FOR_EACH_PROCESS(session, each)                                                            \
+    for (struct process * (each) = (session)->processes;                                           \
+         (each) < (session)->processes + (session)->process_count; (each)++)
+#define FOR_EACH_STRETCH(session, each)                                                            \
+    for (struct stretch * (each) = (session)->stretches;                                           \
+         (each) < (session)->stretches + (session)->stretch_count; (each)++)
+
+/* A string of a trace, which may lack its end. */
+#define TRACE_TEXT(field) json_textf("%.*s", (int)sizeof(field), (field))
+
+/* watch.c. The first reason stands. `session_stop` also ends the program. */
+void session_end_as(struct session *session, const char *reason, const char *detail);
+void session_stop(struct session *session, const char *reason, const char *detail);
+double session_seconds(const struct session *session, double clock); /* as the journal keeps them */
+struct moment session_moment(const struct session *session);
+void session_open_monitors(struct session *session);
+
+/* processes.c */
+void processes_discover(struct session *session);
+void processes_attend(struct session *session, double elapsed);
+void processes_release(struct session *session);
+
+/* stretches.c */
+struct stretch *stretch_begin(struct session *session, pid_t pid, bool by_time);
+void stretch_end(struct session *session, struct stretch *stretch);
+void stretches_read_samples(struct session *session, struct process *process);
+void stretches_write_progress(struct session *session);
+void stretches_choose_judged(struct session *session);
+
+/* by_time.c: for as long as no process has shown a period. */
+void by_time_sample(struct session *session);
+
+/* deaths.c */
+void deaths_check_stall(struct session *session, struct process *process, double elapsed);
+void deaths_process_gone(struct session *session, struct process *process);
+void deaths_program_ended(struct session *session);
+void deaths_driver_exited(void *opaque, json_t *finding);
+
+/* blame.c. The first keeps a stretch's evidence up to date, and the second has the last word. */
+void blame_gather(struct session *session, struct stretch *stretch, const struct trace *trace);
+void blame_settle(struct session *session);

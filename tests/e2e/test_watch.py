@@ -1,0 +1,150 @@
+"""`soak watch`: whose leak it is, and where the program died."""
+import shutil
+import subprocess
+
+import pytest
+
+from drivers import LAUNCH, READ, WRITE, conda, fault, mic_server, planted, pocl
+from harness import BUILD, require
+from watched import FOLDER, loop, place_of, python_with, sum_of
+
+N = 5000
+
+
+def watch(soak, *program, env=None, options=()):
+    return soak("watch", *options, "--", *program, env=env or pocl())
+
+
+def assert_nothing_found(result):
+    """On a loaded machine a short loop may leave too few readings from /proc for a pass."""
+    report = result.report
+    assert report["findings"] == [] and result.status in (0, 4), result
+    exact = [each["verdict"] for each in report["readings"]
+             if each["role"] == "judged" and each["metric"] == "objects"]
+    assert exact and set(exact) == {"clean"}
+    return report
+
+
+@pytest.mark.sanitize
+def test_a_clean_loop_passes_despite_start_up_extra_calls_and_a_pause(soak):
+    result = watch(soak, *loop(20000, "pool", "extras", "idle"), options=["--hang-timeout", "30s"])
+    report = result.assert_passed()
+    assert result.stdout == sum_of(20000)
+    assert report["iterations"]["completed"] == 20000
+    assert (report["workers"][-1]["marker"], report["workers"][-1]["calls_per_iteration"]) == (READ, 6)
+    assert report["backend"] == "opencl" and "pocl" in report["device"]["library"]
+    assert any("libpocl" in each["path"] and each["build_id"]
+               for each in report["environment"]["libraries"])
+
+
+@pytest.mark.sanitize
+def test_a_forgotten_event_is_the_programs(soak):
+    result = watch(soak, *loop(N, "forget"))
+    leak = result.finding
+    assert (leak["owner"], leak["metric"]) == ("program", "objects")
+    assert leak["per_iteration"] == pytest.approx(1, rel=0.01)
+    assert "heap" in leak["also_in"]
+    assert (f"1 cl_event an iteration, from {WRITE} at {place_of('the write')}, never released"
+            in result.report["summary"])
+    assert soak.report(result.folder).finding == leak
+
+
+def test_the_mended_program_over_a_leaking_driver_has_the_driver_blamed(soak):
+    leak = watch(soak, *loop(N), env=planted(fault("leak", LAUNCH, amount=104))).finding
+    assert (leak["owner"], leak["metric"], leak["sites"][0]["call"]) == ("driver", "heap", LAUNCH)
+    assert leak["per_iteration"] == pytest.approx(4 * 104, rel=0.05)
+
+
+@pytest.mark.parametrize("habit", ["hoard", "hoard-in-thread"])
+def test_the_programs_own_allocations_are_its_own(soak, habit):
+    leak = watch(soak, *loop(3000, habit)).finding
+    assert (leak["owner"], leak["metric"]) == ("program", "heap")
+    assert leak["sites"][0]["location"] == place_of("the hoard")
+
+
+def test_a_leak_in_a_later_phase_is_found_at_its_own_rate(soak):
+    leak = watch(soak, *loop(2000, "second-phase")).finding
+    assert leak["per_iteration"] == pytest.approx(1, rel=0.01)
+    assert leak["sites"][0]["call"] == "clEnqueueMarkerWithWaitList"
+
+
+@pytest.mark.parametrize("wrapper", [["env", "-u", "OPENCL_LAYERS"], ["env", "-u", "LD_PRELOAD"]],
+                         ids=["no layers", "no preloading"])
+def test_either_way_in_is_enough(soak, wrapper):
+    result = watch(soak, *wrapper, *loop(2000, "forget"))
+    assert result.report["iterations"]["completed"] == 2000
+    assert result.finding["sites"][0]["location"] == place_of("the write")
+
+
+def test_a_child_that_its_launcher_leaves_behind_is_followed(soak):
+    result = watch(soak, "sh", "-c", '"$@" &', "sh", *loop(2000, "forget"))
+    assert result.finding["owner"] == "program" and result.stdout == sum_of(2000)
+
+
+def test_the_user_may_name_the_marker_and_ask_for_an_end(soak):
+    report = watch(soak, *loop(10**9, "forget"), options=["--marker", LAUNCH, "--iters", "10K"]).report
+    assert [each["per_iteration"] for each in report["findings"]] == [pytest.approx(0.25, rel=0.02)]
+    assert report["end"]["reason"] == "done" and report["program"]["signal"] == "SIGTERM"
+
+
+@pytest.mark.parametrize("wrapper", [[], ["sh", "-c", '"$@"; exit $?', "sh"]], ids=["own", "script"])
+@pytest.mark.parametrize("planting, expected", [
+    (fault("segv", LAUNCH, at=4 * 700 + 2),
+     {"kind": "crash", "signal": "SIGSEGV", "call": LAUNCH, "iteration": 701}),
+    (fault("error", READ, at=900, amount=-5),
+     {"kind": "api_error", "error": "CL_OUT_OF_RESOURCES", "call": READ, "iteration": 900}),
+], ids=["crash", "error"])
+def test_a_death_has_its_iteration_and_call(soak, wrapper, planting, expected):
+    death = watch(soak, *wrapper, *loop(N), env=planted(planting)).finding
+    assert {key: death[key] for key in expected} == expected
+
+
+def test_a_hang_ends_the_program_if_the_user_asks(soak):
+    death = watch(soak, *loop(N), env=planted(fault("hang", WRITE, at=600)),
+                  options=["--hang-timeout", "3s"]).finding
+    assert (death["kind"], death["call"], death["iteration"]) == ("hang", WRITE, 600)
+
+
+def test_a_drivers_process_is_judged_by_the_programs_iterations(soak):
+    with mic_server(leak=2048, die_at=4000) as (server, env):
+        result = watch(soak, *loop(N), env=env, options=["--driver-process", server.pid])
+    leak, death = result.report["findings"]
+    assert (leak["process"], leak["owner"]) == ("mic_server", "driver")
+    assert leak["per_iteration"] == pytest.approx(2048, rel=0.1)
+    assert (death["kind"], death["iteration"], death["call"]) == ("driver_exit", 4000, READ)
+
+
+def pyopencl(*arguments):
+    return [python_with("pyopencl"), FOLDER / "pyopencl_loop.py", *arguments]
+
+
+def test_pyopencl_raises_no_alarm(soak):
+    result = watch(soak, *pyopencl(N))
+    assert_nothing_found(result)
+    assert result.stdout == f"{N}\n"
+
+
+def test_pyopencl_events_in_a_list_are_the_programs(soak):
+    leak = watch(soak, *pyopencl(N, "keep")).finding
+    assert (leak["owner"], leak["sites"][0]["call"]) == ("program", LAUNCH)
+
+
+def test_pyopencl_over_a_real_leak_has_the_driver_blamed(soak):
+    leak = watch(soak, *pyopencl(N, "svm"), env=conda("pocl-6.0")).finding
+    assert (leak["owner"], leak["metric"]) == ("driver", "heap")
+    assert leak["per_iteration"] == pytest.approx(592, rel=0.2)
+
+
+def test_clpeak_raises_no_alarm(soak):
+    require(shutil.which("clpeak"), "clpeak is not installed")
+    result = watch(soak, "clpeak", "--kernel-latency")
+    assert_nothing_found(result)
+    assert "Kernel launch latency" in result.stdout
+
+
+def test_the_tracer_needs_only_the_c_library():
+    require(shutil.which("readelf"), "binutils is not installed")
+    dynamic = subprocess.check_output(["readelf", "-d", BUILD / "lib/soak/libsoak-tracer.so"], text=True)
+    needed = {line.split("[")[1].split(".so")[0] for line in dynamic.splitlines() if "NEEDED" in line}
+    assert "libc" in needed
+    assert {name for name in needed if not name.startswith("ld-")} <= {"libc", "libm", "libdl", "libpthread"}

@@ -1,0 +1,31 @@
+"""Programs for `soak watch` to run."""
+import shutil
+import subprocess
+
+from harness import FAULTS, SOURCE, require
+
+FOLDER = SOURCE / "tests/faults/watched"
+LOOP = FAULTS / "watched" / "watched_loop"
+
+
+def loop(iterations, *habits):
+    require(LOOP.exists(), "ocl-icd-opencl-dev was not installed when the tests were built")
+    return [LOOP, iterations, *habits]
+
+
+def sum_of(iterations):
+    """What the loop prints."""
+    return f"{iterations * (iterations + 1) // 2 + 4 * iterations}\n"
+
+
+def place_of(comment):
+    lines = (FOLDER / "loop.c").read_text().splitlines()
+    return f"loop.c:{next(n for n, line in enumerate(lines, 1) if f'/* {comment} */' in line)}"
+
+
+def python_with(module):
+    for name in ("/usr/bin/python3", "python3"):
+        if shutil.which(name) and not subprocess.run([name, "-c", f"import {module}"],
+                                                     capture_output=True).returncode:
+            return name
+    return require(False, f"no Python has the module {module}")

@@ -1,0 +1,102 @@
+/* A user's program: each iteration is a write, four launches and a read.
+ * Usage: watched_loop ITERATIONS [HABIT...], where the habits are the words tested below. */
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { LAUNCHES = 4, POOL = 300 };
+
+static char **habits;
+static cl_context context;
+static cl_command_queue queue;
+static cl_kernel kernel;
+static cl_mem counter;
+static void *volatile hoard;
+
+static bool has(const char *habit)
+{
+    for (char **each = habits; *each; each++)
+        if (strcmp(*each, habit) == 0)
+            return true;
+    return false;
+}
+
+static void check(cl_int status)
+{
+    if (status != CL_SUCCESS) {
+        fprintf(stderr, "error %d\n", status);
+        exit(9);
+    }
+}
+
+static void set_up(void)
+{
+    const char *source = "__kernel void count(__global uint *c) { c[0] += 1; }";
+    cl_platform_id platform;
+    cl_device_id device;
+    check(clGetPlatformIDs(1, &platform, NULL));
+    check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+    context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    queue = clCreateCommandQueue(context, device, 0, NULL);
+    counter = clCreateBuffer(context, CL_MEM_READ_WRITE, sizeof(cl_uint), NULL, NULL);
+    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    check(clBuildProgram(program, 1, &device, "", NULL, NULL));
+    kernel = clCreateKernel(program, "count", NULL);
+    check(clSetKernelArg(kernel, 0, sizeof(cl_mem), (void *)&counter));
+    for (int i = 0; has("pool") && i < POOL; i++)
+        clCreateBuffer(context, CL_MEM_READ_WRITE, 1024, NULL, NULL);
+}
+
+static void *keep_memory(void *unused)
+{
+    hoard = malloc(200); /* the hoard */
+    return unused;
+}
+
+static cl_uint iterate(cl_uint number)
+{
+    const size_t one = 1;
+    cl_event written;
+    cl_uint result;
+    check(
+        clEnqueueWriteBuffer(queue, counter, 0, 0, 4, &number, 0, NULL, &written)); /* the write */
+    for (int i = 0; i < LAUNCHES; i++)
+        check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, 0, NULL, NULL));
+    check(clEnqueueReadBuffer(queue, counter, CL_TRUE, 0, 4, &result, 0, NULL, NULL));
+    if (!has("forget"))
+        check(clReleaseEvent(written));
+    if (has("hoard"))
+        keep_memory(NULL);
+    pthread_t thread;
+    if (has("hoard-in-thread") && pthread_create(&thread, NULL, keep_memory, NULL) == 0)
+        pthread_join(thread, NULL);
+    if (has("extras") && number % 37 == 0)
+        check(clFinish(queue));
+    if (has("idle") && number == 500)
+        sleep(2);
+    return result;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2)
+        return 2;
+    habits = argv + 2;
+    set_up();
+    unsigned long sum = 0, iterations = strtoul(argv[1], NULL, 10);
+    for (unsigned long i = 1; i <= iterations; i++)
+        sum += iterate((cl_uint)i);
+    for (unsigned long i = 0; has("second-phase") && i < 8 * iterations; i++) {
+        cl_event marker;
+        check(clEnqueueMarkerWithWaitList(queue, 0, NULL, &marker));
+        check(clWaitForEvents(1, &marker));
+    }
+    printf("%lu\n", sum);
+    return 0;
+}
