@@ -99,7 +99,7 @@ static json_t *summary_of(const json_t *report)
     }
     fputc('.', out);
     if (compared && compared + open < json_array_size(rows))
-        fputs(" The report says why the others were not compared.", out);
+        fputs(" The others were skipped.", out);
     return text_close_json(&text);
 }
 

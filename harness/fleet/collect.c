@@ -3,8 +3,8 @@
 
 #include "base/files.h"
 #include "base/json.h"
-#include "compare/side.h"
 #include "fleet/groups.h"
+#include "fleet/outline.h"
 #include "suite/digest.h"
 
 #include <string.h>
@@ -93,10 +93,9 @@ static const char *verdict_of_node(const json_t *node, const json_t *result)
 
 static void add_node(struct collector *collector, const struct fleet *fleet, json_t *node)
 {
-    struct error error;
     const char *name = json_get_text(node, "name");
     char *folder = xasprintf("%s/%s", fleet->folder, name);
-    json_t *result = report_in_folder(folder, &error);
+    json_t *result = outline_of_folder(folder);
     free(folder);
     json_set_text(node, "verdict", verdict_of_node(node, result));
     if (!json_text_is(node, "state", "finished"))

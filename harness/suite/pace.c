@@ -8,6 +8,9 @@
 #define LOOK_FACTOR 1.3
 /* Growth must go on for this many times as long as it took to show, or it may be a warm-up. */
 #define LEAK_PERSISTENCE 4.0
+/* A table that doubles has taken enough steps by then, which is worth this many shares of time. */
+#define STAIRCASE_ITERATIONS 1000.0
+#define STAIRCASE_PATIENCE 4.0
 /* How long a run that was told to end at the deadline has to do so. */
 #define DEADLINE_GRACE_SECONDS 0.5
 
@@ -45,7 +48,10 @@ static void observe_loop(struct pace *pace, struct run_view *view)
     const struct turn *turn = &pace->turn;
     double seconds = view->seconds - pace->first_second;
     double completed = (double)view->completed;
-    bool is_due = completed >= turn->iterations || seconds >= turn->seconds;
+    bool nears_stairs =
+        completed < STAIRCASE_ITERATIONS &&
+        completed * STAIRCASE_PATIENCE * turn->seconds > STAIRCASE_ITERATIONS * seconds;
+    bool is_due = completed >= turn->iterations || (seconds >= turn->seconds && !nears_stairs);
     /* A run that cannot reach a verdict in its time has only its speed to tell. */
     bool is_hopeless = seconds > turn->open_seconds / 10 && seconds > 1 && completed > 2 &&
                        completed * turn->open_seconds < 0.7 * FEWEST_ITERATIONS * seconds;
@@ -54,7 +60,7 @@ static void observe_loop(struct pace *pace, struct run_view *view)
     } else if (!turn->is_fixed && completed >= FEWEST_ITERATIONS && seconds >= pace->next_look) {
         look(pace, view, is_due);
         pace->next_look = seconds * LOOK_FACTOR;
-        if (!is_due)
+        if (!is_due && seconds < turn->seconds)
             pace->next_look =
                 fmin(pace->next_look, fmin(turn->seconds, seconds * turn->iterations / completed));
     }

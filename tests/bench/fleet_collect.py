@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 """Times `soak fleet collect` on 1,000 generated nodes, and opens the page in Chromium."""
 import argparse
 import copy
