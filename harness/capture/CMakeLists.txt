@@ -1,5 +1,3 @@
 soak_module(capture soak_workload soak_journal)
 add_subdirectory(${PROJECT_SOURCE_DIR}/backends/opencl/capture opencl)
 add_dependencies(soak_capture capture_layer)
-file(RELATIVE_PATH installed ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/soak)
-target_compile_definitions(soak_capture PRIVATE INSTALLED_LAYERS="${installed}")

@@ -15,21 +15,6 @@
 #define ORIGIN NAME WORKLOAD_EXTENSION
 #define REFUSE(...) error_set(error, STATUS_INCONCLUSIVE, __VA_ARGS__)
 
-char *capture_layer(void)
-{
-    static const char *const folders[] = {".", INSTALLED_LAYERS};
-    char *self = realpath("/proc/self/exe", NULL);
-    char *layer = NULL;
-    for (size_t i = 0; self && !layer && i < COUNT_OF(folders); i++) {
-        char *path = xasprintf("%.*s/%s/libsoak_capture.so", (int)(strrchr(self, '/') - self), self,
-                               folders[i]);
-        layer = realpath(path, NULL);
-        free(path);
-    }
-    free(self);
-    return layer;
-}
-
 static struct log *read_busiest(const char *folder, json_t *omitted, struct error *error)
 {
     struct log *busiest = NULL;

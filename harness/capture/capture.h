@@ -4,9 +4,8 @@
 #include "capture/log.h"
 #include "journal/journal.h"
 
-/* The OpenCL layer that records calls into the folder $CAPTURE_VARIABLE, or NULL if it is not
- * installed. The caller frees it. */
-char *capture_layer(void);
+/* The OpenCL layer that records calls into the folder $CAPTURE_VARIABLE. */
+#define CAPTURE_LAYER_FILE "libsoak-capture.so"
 
 /* Writes the fact `capture`. If there is a loop in the logs, it also writes the facts `workload`,
  * `backend` and `device`, and the workload's files under `run_folder`. */

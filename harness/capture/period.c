@@ -117,7 +117,7 @@ static void match_watch(const struct period *period, struct rhythm *rhythm, uint
         rhythm->period = longer;
 }
 
-/* How often an iteration that begins at `first` would use what the one before it made. */
+/* How often an iteration that begins at `first` would use what earlier ones made. */
 static size_t crossings(const struct period *period, const size_t *born, size_t before,
                         size_t first, size_t end)
 {
@@ -157,7 +157,7 @@ static size_t choose_first_beat(const struct period *period, const struct rhythm
     for (size_t at = rhythm->start + rhythm->period; at < rhythm->start + 2 * rhythm->period;
          at++) {
         const struct beat *beat = &rhythm->beats[at];
-        size_t cost = 4 * crossings(period, born, (beat - rhythm->period)->index, beat->index,
+        size_t cost = 4 * crossings(period, born, rhythm->beats[rhythm->start].index, beat->index,
                                     beat[rhythm->period].index) +
                       2 * !waits(period->log, period->entries[beat[-1].index]) +
                       waits(period->log, period->entries[beat->index]);

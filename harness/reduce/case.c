@@ -192,7 +192,7 @@ static bool descend(struct fault_case *fault, const char *folder, int depth, str
 {
     if (json_text_is(fault->report, "kind", "repro"))
         return error_set(error, STATUS_USAGE, "%s holds a reproducer already", folder);
-    if (json_text_is(fault->report, "kind", "watch") && !check_watched(fault, folder, error))
+    if (json_object_get(fault->report, "program") && !check_watched(fault, folder, error))
         return false;
     if (is_a_run(fault->report)) {
         count_from_own_worker(fault->finding);

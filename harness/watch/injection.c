@@ -1,5 +1,6 @@
 #include "watch/injection.h"
 
+#include "capture/capture.h"
 #include "tracer/trace.h"
 
 #include <dirent.h>
@@ -42,20 +43,20 @@ void injection_remove_folder(const char *folder)
 }
 
 /* Beside soak in the build tree, or above it under a prefix. */
-static char *find_tracer(struct error *error)
+static char *find_library(const char *name, struct error *error)
 {
     char self[PATH_MAX] = "";
     if (readlink("/proc/self/exe", self, sizeof self - 1) > 0)
         *strrchr(self, '/') = '\0';
     static const char *const places[] = {"lib/soak", "../lib/soak"};
     for (size_t i = 0; i < COUNT_OF(places); i++) {
-        char *guess = xasprintf("%s/%s/" TRACER_FILE, self, places[i]);
+        char *guess = xasprintf("%s/%s/%s", self, places[i], name);
         char *path = realpath(guess, NULL);
         free(guess);
         if (path)
             return path;
     }
-    error_format(error, STATUS_ERROR, TRACER_FILE " is in neither %s/%s nor %s/%s", self, places[0],
+    error_format(error, STATUS_ERROR, "%s is in neither %s/%s nor %s/%s", name, self, places[0],
                  self, places[1]);
     return NULL;
 }
@@ -84,15 +85,23 @@ static void add_around(struct words *settings, const char *name, const char *fir
 bool injection_settings(struct words *settings, const char *folder, const char *marker,
                         struct error *error)
 {
-    char *tracer = find_tracer(error);
-    if (!tracer)
+    char *tracer = find_library(TRACER_FILE, error);
+    char *recorder = tracer ? find_library(CAPTURE_LAYER_FILE, error) : NULL;
+    if (!recorder) {
+        free(tracer);
         return false;
+    }
+    recorder = make_listable(recorder, folder);
     tracer = make_listable(tracer, folder);
     words_add(settings, xasprintf(TRACE_FOLDER_VARIABLE "=%s", folder));
     if (marker)
         words_add(settings, xasprintf(TRACE_MARKER_VARIABLE "=%s", marker));
     add_around(settings, "LD_PRELOAD", tracer, NULL);
-    add_around(settings, "OPENCL_LAYERS", NULL, tracer);
+    char *layers = xasprintf("%s:%s", recorder, tracer);
+    add_around(settings, "OPENCL_LAYERS", NULL, layers);
+    words_add(settings, xasprintf(CAPTURE_VARIABLE "=%s", folder));
+    free(layers);
+    free(recorder);
     /* It takes one library, and the user's tool goes first. */
     if (!getenv("CUDA_INJECTION64_PATH"))
         words_add(settings, xasprintf("CUDA_INJECTION64_PATH=%s", tracer));

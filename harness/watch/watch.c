@@ -1,6 +1,7 @@
 #include "analysis/analysis.h"
 #include "base/escape.h"
 #include "base/units.h"
+#include "capture/capture.h"
 #include "run/environment.h"
 #include "run/run.h"
 #include "watch/injection.h"
@@ -244,6 +245,9 @@ static void conclude(struct session *session)
         explain_lack_of_loop(session);
     stretches_write_progress(session);
     stretches_choose_judged(session);
+    if (session->traces && session->processes_seen)
+        capture_finish(session->journal, session->traces, session->request->folder,
+                       session->used_cuda);
     session_end_as(session, "interrupted", "The program could not be ended.");
     struct error error;
     if (!journal_healthy(session->journal, &error)) {

@@ -5,6 +5,6 @@ add_library(capture_layer MODULE ${sources})
 target_include_directories(capture_layer PRIVATE ${PROJECT_SOURCE_DIR}/harness ${PROJECT_SOURCE_DIR})
 target_include_directories(capture_layer SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
 target_link_libraries(capture_layer PRIVATE Threads::Threads)
-set_target_properties(capture_layer PROPERTIES OUTPUT_NAME soak_capture C_VISIBILITY_PRESET hidden
-                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-install(TARGETS capture_layer DESTINATION ${CMAKE_INSTALL_LIBDIR}/soak)
+set_target_properties(capture_layer PROPERTIES OUTPUT_NAME soak-capture C_VISIBILITY_PRESET hidden
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/soak)
+install(TARGETS capture_layer DESTINATION lib/soak)

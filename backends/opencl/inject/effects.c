@@ -29,7 +29,8 @@ static const char *const types[] = {
     "cl_kernel",  "cl_event",         "cl_device_id", "SVM allocation", "mapped region",
 };
 
-static const struct traced_api opencl = {"opencl", (const char *const[]){"libOpenCL", NULL}};
+static const struct traced_api opencl = {
+    "opencl", (const char *const[]){"libOpenCL", "libsoak-capture", NULL}};
 
 #define X(name, arity, action, operand) {#name, arity, action, operand},
 static const struct row {
