@@ -338,6 +338,9 @@ bool trials_run(void *context, const struct candidate *candidate, const struct s
     struct trial trial = {.trials = trials, .least_rate = best->strength * share * 0.7};
     double length = trial_length(trials, best, share);
     *sighting = (struct sighting){0};
+    /* If what slows down is all still there, a longer run would take very much longer. */
+    if (json_text_is(wanted_of(trials), "kind", "slowdown") && share < 1)
+        *sighting = run_once(&trial, candidate, (double)best->iterations);
     for (size_t i = 0; i < trials->repeats && !(sighting->strength > 0) && !trials->stop; i++) {
         *sighting = run_once(&trial, candidate, length);
         if (!(sighting->strength > 0) && trial.is_doubtful)
