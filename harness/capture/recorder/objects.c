@@ -48,11 +48,26 @@ struct node *objects_find_around(const void *address)
     return node;
 }
 
+static void forget(struct node *node)
+{
+    uint16_t *link = bucket_of(node->handle);
+    while (&table.nodes[*link] != node)
+        link = &table.nodes[*link].next;
+    *link = node->next;
+    if (node->arguments)
+        node->arguments->taken = false;
+    for (size_t i = 0; node->type == OBJECT_SVM && i < table.shared_count; i++)
+        if (table.shared[i] == node)
+            table.shared[i] = table.shared[--table.shared_count];
+    table.alive -= node->type != OBJECT_EVENT;
+}
+
+/* A program may release its context, and later get it back by asking a queue. */
 static void vacate_if_unneeded(struct node *node)
 {
-    if (node->references || node->children || node->type == OBJECT_EVENT)
+    if (node->references || node->children)
         return;
-    table.alive--;
+    forget(node);
     for (size_t i = 0; i < 2; i++) {
         if (node->parents[i]) {
             table.nodes[node->parents[i]].children--;
@@ -63,16 +78,7 @@ static void vacate_if_unneeded(struct node *node)
 
 void objects_remove(struct node *node)
 {
-    uint16_t *link = bucket_of(node->handle);
-    while (&table.nodes[*link] != node)
-        link = &table.nodes[*link].next;
-    *link = node->next;
     node->references = 0;
-    if (node->arguments)
-        node->arguments->taken = false;
-    for (size_t i = 0; node->type == OBJECT_SVM && i < table.shared_count; i++)
-        if (table.shared[i] == node)
-            table.shared[i] = table.shared[--table.shared_count];
     vacate_if_unneeded(node);
 }
 

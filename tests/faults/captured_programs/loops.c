@@ -41,6 +41,10 @@ static void set_up(void)
     check(status);
     queue = clCreateCommandQueue(context, device, 0, NULL);
     second_queue = clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, NULL);
+    /* As bindings do, which leave the context to its queues. */
+    check(clReleaseContext(context));
+    check(clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof context, &context, NULL));
+    check(clRetainContext(context));
     cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
     check(clBuildProgram(program, 0, NULL, "-D STEP=3", NULL, NULL));
     kernel = clCreateKernel(program, "advance", NULL);
