@@ -23,6 +23,7 @@ static struct period {
     size_t count;
     uint64_t calls;
     double length;
+    uint32_t newest_when_chosen; /* a serial */
     bool has_objected;
 } period;
 
@@ -96,13 +97,14 @@ static uint64_t count_in_window(const struct trace_signature *signature)
     return 0;
 }
 
-/* A marker that still recurs gives way only if it has twice proved to be part of an inner loop, or
- * an occasional call. */
+/* A marker that still recurs gives way only if it has twice proved to be part of an inner loop, an
+ * occasional call, or part of a loop that began after it was chosen. */
 static bool should_replace(uint64_t recurrences, const struct tally *proposal)
 {
-    bool objects = proposal && (3 * proposal->count < 2 * recurrences ||
-                                proposal->count > recurrences * 2 * GAP_TO_ANY_LOOP);
-    bool replaces = objects && (period.has_objected || !recurrences);
+    bool objects = 3 * proposal->count < 2 * recurrences ||
+                   proposal->count > recurrences * 2 * GAP_TO_ANY_LOOP ||
+                   proposal->signature->serial > period.newest_when_chosen;
+    bool replaces = !recurrences || (objects && period.has_objected);
     period.has_objected = objects && !replaces;
     return replaces;
 }
@@ -112,9 +114,11 @@ uint64_t period_review(struct trace *trace)
     close_window(trace);
     uint64_t recurrences = count_in_window(trace_signature(trace, trace->marker));
     const struct tally *proposal = propose();
-    if (!getenv(TRACE_MARKER_VARIABLE) && proposal &&
-        (should_replace(recurrences, proposal) || !recurrences)) {
+    if (!getenv(TRACE_MARKER_VARIABLE) && proposal && should_replace(recurrences, proposal)) {
         recurrences = proposal->count;
+        for (size_t i = 0; i < period.count; i++)
+            if (period.tallies[i].signature->serial > period.newest_when_chosen)
+                period.newest_when_chosen = period.tallies[i].signature->serial;
         trace->phase++;
         trace->marker = (uint32_t)(proposal->signature - trace->signatures) + 1;
     }

@@ -7,8 +7,8 @@
 enum {
     SETTLING_ITERATIONS = 16, /* or SETTLING_SECONDS, before a phase is recorded */
     JUDGED_ITERATIONS = 100,
-    JUDGED_ITERATIONS_IF_LEFT = 1000, /* start-up has loops too, and they rightly take memory */
-    JUDGED_SHARE = 4,                 /* of the longest phase of its process */
+    JUDGED_ITERATIONS_IF_LEFT = 1000,
+    JUDGED_SHARE = 4, /* of the longest phase of its process */
 };
 #define SETTLING_SECONDS 1.0
 
@@ -231,15 +231,23 @@ void stretches_write_progress(struct session *session)
     journal_fact(session->journal, "workers", workers);
 }
 
+/* Start-up has loops too, and they rightly take memory. One that the program left behind is taken
+ * for such if it made a single call, or if it came first and was not the longest. */
 static bool deserves_judging(struct session *session, const struct stretch *stretch)
 {
-    bool was_left = false;
-    FOR_EACH_STRETCH(session, later)
-    was_left |= later > stretch && later->process == stretch->process;
-    return !stretch->by_time &&
-           iterations_of(stretch) >= (was_left ? JUDGED_ITERATIONS_IF_LEFT : JUDGED_ITERATIONS) &&
-           JUDGED_SHARE * seconds_of(stretch) >=
-               seconds_of(longest_stretch(session, stretch->process));
+    if (stretch->by_time)
+        return false;
+    bool is_first = true, was_left = false;
+    FOR_EACH_STRETCH(session, other)
+    {
+        is_first &= other >= stretch || other->process != stretch->process;
+        was_left |= other > stretch && other->process == stretch->process;
+    }
+    const struct stretch *longest = longest_stretch(session, stretch->process);
+    if (was_left && (round(stretch->latest.period) < 2 || (is_first && stretch != longest)))
+        return false;
+    return iterations_of(stretch) >= (was_left ? JUDGED_ITERATIONS_IF_LEFT : JUDGED_ITERATIONS) &&
+           JUDGED_SHARE * seconds_of(stretch) >= seconds_of(longest);
 }
 
 void stretches_choose_judged(struct session *session)

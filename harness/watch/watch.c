@@ -198,7 +198,7 @@ static void tick(struct session *session)
 static void supervise(struct session *session)
 {
     double last_pass = clock_seconds(), tick_due = 0;
-    session->last_news = last_pass;
+    session->last_news = session->last_alive = last_pass;
     do {
         bool was_woken = nap(session);
         double now = clock_seconds();

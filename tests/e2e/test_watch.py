@@ -1,4 +1,5 @@
 """`soak watch`: whose leak it is, and where the program died."""
+import re
 import shutil
 import subprocess
 
@@ -31,7 +32,8 @@ def test_a_clean_loop_passes_despite_start_up_extra_calls_and_a_pause(soak):
     report = result.assert_passed()
     assert result.stdout == sum_of(20000)
     assert report["iterations"]["completed"] == 20000
-    assert (report["workers"][-1]["marker"], report["workers"][-1]["calls_per_iteration"]) == (READ, 6)
+    phase = report["workers"][-1]
+    assert (phase["marker"], phase["calls_per_iteration"]) == (READ, 6)
     assert report["backend"] == "opencl" and "pocl" in report["device"]["library"]
     assert any("libpocl" in each["path"] and each["build_id"]
                for each in report["environment"]["libraries"])
@@ -82,12 +84,14 @@ def test_a_child_that_its_launcher_leaves_behind_is_followed(soak):
 
 
 def test_the_user_may_name_the_marker_and_ask_for_an_end(soak):
-    report = watch(soak, *loop(10**9, "forget"), options=["--marker", LAUNCH, "--iters", "10K"]).report
+    report = watch(soak, *loop(10**9, "forget"),
+                   options=["--marker", LAUNCH, "--iters", "10K"]).report
     assert [each["per_iteration"] for each in report["findings"]] == [pytest.approx(0.25, rel=0.02)]
     assert report["end"]["reason"] == "done" and report["program"]["signal"] == "SIGTERM"
 
 
-@pytest.mark.parametrize("wrapper", [[], ["sh", "-c", '"$@"; exit $?', "sh"]], ids=["own", "script"])
+@pytest.mark.parametrize("wrapper", [[], ["sh", "-c", '"$@"; exit $?', "sh"]],
+                         ids=["own", "script"])
 @pytest.mark.parametrize("planting, expected", [
     (fault("segv", LAUNCH, at=4 * 700 + 2),
      {"kind": "crash", "signal": "SIGSEGV", "call": LAUNCH, "iteration": 701}),
@@ -144,7 +148,8 @@ def test_clpeak_raises_no_alarm(soak):
 
 def test_the_tracer_needs_only_the_c_library():
     require(shutil.which("readelf"), "binutils is not installed")
-    dynamic = subprocess.check_output(["readelf", "-d", BUILD / "lib/soak/libsoak-tracer.so"], text=True)
-    needed = {line.split("[")[1].split(".so")[0] for line in dynamic.splitlines() if "NEEDED" in line}
+    tracer = BUILD / "lib/soak/libsoak-tracer.so"
+    dynamic = subprocess.check_output(["readelf", "-d", tracer], text=True)
+    needed = set(re.findall(r"NEEDED.*\[(lib\w+)", dynamic))
     assert "libc" in needed
-    assert {name for name in needed if not name.startswith("ld-")} <= {"libc", "libm", "libdl", "libpthread"}
+    assert needed <= {"libc", "libm", "libdl", "libpthread"}

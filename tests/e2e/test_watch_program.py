@@ -20,8 +20,8 @@ while True:
 
 @pytest.mark.sanitize
 def test_input_output_and_status_pass_through(soak):
-    started = soak.start("watch", "--program-status", "--", "sh", "-c", "cat; echo noise >&2; exit 7",
-                         stdin=subprocess.PIPE)
+    started = soak.start("watch", "--program-status", "--", "sh", "-c",
+                         "cat; echo noise >&2; exit 7", stdin=subprocess.PIPE)
     started.stdin.write("words\n")
     result = started.finish()
     assert (result.status, result.stdout) == (7, "words\n")
@@ -71,7 +71,8 @@ def test_a_program_without_calls_is_judged_against_time(soak):
 
 @pytest.mark.sanitize
 def test_a_running_process_is_watched_and_left_running(soak):
-    with subprocess.Popen([sys.executable, "-c", "print(flush=True)" + GROW], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen([sys.executable, "-c", "print(flush=True)" + GROW],
+                          stdout=subprocess.PIPE) as process:
         try:
             process.stdout.readline()
             result = soak("watch", "--driver-process", process.pid, "--duration", "2s")

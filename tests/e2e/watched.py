@@ -18,9 +18,9 @@ def sum_of(iterations):
     return f"{iterations * (iterations + 1) // 2 + 4 * iterations}\n"
 
 
-def place_of(comment):
-    lines = (FOLDER / "loop.c").read_text().splitlines()
-    return f"loop.c:{next(n for n, line in enumerate(lines, 1) if f'/* {comment} */' in line)}"
+def place_of(comment, file="loop.c"):
+    lines = (FOLDER / file).read_text().splitlines()
+    return f"{file}:{next(n for n, line in enumerate(lines, 1) if f'/* {comment} */' in line)}"
 
 
 def python_with(module):

@@ -6,3 +6,19 @@ if(OPENCL_LIBRARY)
     target_compile_options(watched_loop PRIVATE -g)
     target_link_libraries(watched_loop PRIVATE ${OPENCL_LIBRARY} Threads::Threads)
 endif()
+
+# A stand-in for CUPTI in Python's layout, and a program whose runtime lies beside it.
+add_library(watched_cupti SHARED cupti.c)
+add_library(watched_cudart SHARED cudart.c)
+add_executable(watched_cuda_loop cuda_loop.c)
+set_target_properties(watched_cupti PROPERTIES
+    OUTPUT_NAME cupti LIBRARY_OUTPUT_DIRECTORY wheels/nvidia/cuda_cupti/lib)
+set_target_properties(watched_cudart PROPERTIES
+    OUTPUT_NAME cudart LIBRARY_OUTPUT_DIRECTORY wheels/nvidia/cuda_runtime/lib)
+foreach(target watched_cupti watched_cudart)
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+endforeach()
+target_link_libraries(watched_cudart PRIVATE ${CMAKE_DL_LIBS})
+target_compile_options(watched_cuda_loop PRIVATE -g)
+target_link_libraries(watched_cuda_loop PRIVATE watched_cudart)
+add_dependencies(watched_cuda_loop watched_cupti)

@@ -1,0 +1,125 @@
+/* libcuda loads the library in CUDA_INJECTION64_PATH as it starts, and CUPTI then calls us around
+ * each call of the driver and runtime APIs. Only the outermost is the program's. */
+#include "backends/cuda/inject/cupti.h"
+#include "backends/cuda/inject/driver.h"
+#include "backends/cuda/inject/meanings.h"
+
+#include <string.h>
+
+enum { CALLBACK_IDS = 1536, NOT_READY = 600, KERNEL_NAME_HASHED = 512 };
+
+static const struct traced_api cuda = {
+    "cuda", (const char *const[]){"libcuda.so", "libcupti", "libcudart", NULL}};
+
+static struct hook {
+    _Atomic uint16_t number; /* the tracer's, from the first call on */
+    uint8_t flags, effect, parameter;
+    const char *type, *symbol;
+} hooks[2][CALLBACK_IDS];
+
+static _Thread_local struct {
+    unsigned depth;
+    struct traced_call call;
+} thread;
+
+/* CUPTI does not tell the caller, so launches are told apart by kernel and copies by direction. */
+static uint64_t detail_of(const struct hook *hook, const struct callback_data *data)
+{
+    if (hook->effect == COPIES)
+        return *(const uint32_t *)&data->parameters[hook->parameter];
+    if (hook->effect != LAUNCHES || !data->symbol_name)
+        return 0;
+    uint64_t hash = 0;
+    size_t length = strnlen(data->symbol_name, KERNEL_NAME_HASHED);
+    for (size_t at = 0; at < length; at += sizeof hash) {
+        uint64_t part = 0;
+        memcpy(&part, data->symbol_name + at,
+               length - at < sizeof part ? length - at : sizeof part);
+        hash = (hash << 7 | hash >> 57) * 0x9E3779B97F4A7C15U + part;
+    }
+    return hash;
+}
+
+static void enter(struct hook *hook, const struct callback_data *data)
+{
+    if (!FLIGHT_LOAD(hook->number)) {
+        struct meaning meaning;
+        cuda_meaning(hook->symbol, &meaning);
+        hook->number = tracer_name_call(meaning.name);
+    }
+    thread.call = (struct traced_call){.api = &cuda, .call = FLIGHT_LOAD(hook->number)};
+    tracer_enter(&thread.call, hook->flags, detail_of(hook, data));
+    if (hook->type && (hook->effect == RELEASES || hook->effect == RESETS))
+        tracer_released(hook->type, data->parameters[hook->parameter]);
+    if (hook->effect == RESETS)
+        tracer_released_all_but(cuda_context_type);
+}
+
+static void leave(const struct hook *hook, const struct callback_data *data)
+{
+    int status = data->result ? *data->result : 0;
+    if (status == 0 && (hook->effect == CREATES || hook->effect == REGISTERS)) {
+        uintptr_t handle = data->parameters[hook->parameter];
+        if (hook->effect == CREATES && handle)
+            handle = *(const uintptr_t *)handle; // NOLINT(performance-no-int-to-ptr)
+        tracer_created(&thread.call, hook->type, handle);
+    }
+    if (status && status != NOT_READY && !(hook->flags & CALL_MINOR))
+        cuda_report_failure(&thread.call, status);
+    else if (!status && data->context && !(hook->flags & CALL_MINOR) && tracer_wants_device())
+        cuda_describe_device();
+    tracer_leave(&thread.call);
+}
+
+static void on_call(void *unused, int domain, uint32_t id, const void *opaque)
+{
+    (void)unused;
+    if ((domain != DOMAIN_DRIVER && domain != DOMAIN_RUNTIME) || id >= CALLBACK_IDS ||
+        !tracer_attach(&cuda))
+        return;
+    struct hook *hook = &hooks[domain - DOMAIN_DRIVER][id];
+    const struct callback_data *data = opaque;
+    if (data->site == SITE_ENTER) {
+        if (thread.depth++ == 0)
+            enter(hook, data);
+    } else if (thread.depth) { /* else it is the call during which we were loaded */
+        if (thread.depth == 1)
+            leave(hook, data);
+        thread.depth--;
+    }
+}
+
+static size_t enable_domain(const struct cupti *cupti, int domain)
+{
+    size_t enabled = 0;
+    for (uint32_t id = 1; id < CALLBACK_IDS; id++) {
+        const char *symbol = NULL;
+        if (cupti->name_of(domain, id, &symbol) != 0 || !symbol)
+            continue;
+        struct meaning meaning;
+        cuda_meaning(symbol, &meaning);
+        hooks[domain - DOMAIN_DRIVER][id] = (struct hook){.flags = (uint8_t)meaning.flags,
+                                                          .effect = (uint8_t)meaning.effect,
+                                                          .parameter = (uint8_t)meaning.parameter,
+                                                          .type = meaning.type,
+                                                          .symbol = symbol};
+        enabled += !meaning.is_ignored && cupti->enable(1, cupti->subscriber, domain, id) == 0;
+    }
+    return enabled;
+}
+
+int InitializeInjection(void); // NOLINT(readability-identifier-naming): libcuda's choice
+
+int InitializeInjection(void) // NOLINT(readability-identifier-naming)
+{
+    static atomic_flag has_run = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&has_run) || !tracer_attach(&cuda))
+        return 1;
+    struct cupti cupti;
+    char reason[400];
+    if (!cupti_subscribe(&cupti, on_call, reason, sizeof reason))
+        tracer_give_up(&cuda, reason);
+    else if (enable_domain(&cupti, DOMAIN_DRIVER) + enable_domain(&cupti, DOMAIN_RUNTIME) == 0)
+        tracer_give_up(&cuda, "CUPTI would not enable any callback");
+    return 1;
+}

@@ -1,0 +1,29 @@
+/* What we use of CUPTI's callback API, so that soak builds without the CUDA Toolkit. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { DOMAIN_DRIVER = 1, DOMAIN_RUNTIME = 2 };
+enum { SITE_ENTER = 0, SITE_EXIT = 1 };
+
+struct callback_data {
+    int site;
+    const char *function_name;
+    const uintptr_t *parameters; /* a struct of them, of which we read only whole words */
+    const int *result;
+    const char *symbol_name; /* of the kernel; valid only in a launch */
+    void *context;
+};
+
+typedef void cupti_callback(void *unused, int domain, uint32_t id, const void *data);
+
+struct cupti {
+    void *subscriber;
+    int (*enable)(uint32_t on, void *subscriber, int domain, uint32_t id);
+    int (*name_of)(int domain, uint32_t id, const char **name);
+};
+
+/* Finds a CUPTI that takes the subscription, or says why there is none. */
+bool cupti_subscribe(struct cupti *cupti, cupti_callback *callback, char *reason, size_t size);

@@ -1,0 +1,65 @@
+#include "backends/cuda/inject/driver.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *find(const char *name)
+{
+    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    return library ? dlsym(library, name) : NULL;
+}
+
+void cuda_report_failure(const struct traced_call *call, int status)
+{
+    int (*name_of)(int, const char **) = find("cuGetErrorName");
+    const char *name = NULL;
+    char unnamed[32];
+    snprintf(unnamed, sizeof unnamed, "CUDA error %d", status);
+    tracer_fail(call, name_of && name_of(status, &name) == 0 && name ? name : unnamed);
+}
+
+/* The library's own name ends in the driver's version. */
+static void describe_library(struct trace_device *about, void *function)
+{
+    Dl_info info;
+    char path[PATH_MAX];
+    if (!dladdr(function, &info))
+        return;
+    snprintf(about->library, sizeof about->library, "%s", info.dli_fname);
+    const char *suffix = realpath(info.dli_fname, path) ? strstr(strrchr(path, '/'), ".so.") : NULL;
+    if (suffix && strchr(suffix + 4, '.'))
+        snprintf(about->driver_version, sizeof about->driver_version, "%s", suffix + 4);
+}
+
+void cuda_describe_device(void)
+{
+    int (*get_device)(int *) = find("cuCtxGetDevice");
+    int (*get_name)(char *, int, int) = find("cuDeviceGetName");
+    int (*get_pci)(char *, int, int) = find("cuDeviceGetPCIBusId");
+    int (*get_uuid)(unsigned char *, int) = find("cuDeviceGetUuid_v2");
+    int (*get_memory)(uint64_t *, int) = find("cuDeviceTotalMem_v2");
+    int (*get_version)(int *) = find("cuDriverGetVersion");
+    get_uuid = get_uuid ? get_uuid : find("cuDeviceGetUuid");
+
+    struct trace_device about = {.vendor = "NVIDIA", .platform = "CUDA", .type = "gpu"};
+    int device = 0, version = 0;
+    unsigned char uuid[16];
+    if (get_device && get_device(&device) != 0)
+        return;
+    if (get_name)
+        get_name(about.name, sizeof about.name - 1, device);
+    if (get_pci)
+        get_pci(about.pci, sizeof about.pci - 1, device);
+    if (get_memory)
+        get_memory(&about.memory, device);
+    if (get_uuid && get_uuid(uuid, device) == 0)
+        trace_device_set_uuid(&about, uuid);
+    if (get_version && get_version(&version) == 0)
+        snprintf(about.api_version, sizeof about.api_version, "CUDA %d.%d", version / 1000,
+                 version % 1000 / 10);
+    describe_library(&about, (void *)get_name);
+    tracer_set_device(&about);
+}

@@ -1,0 +1,28 @@
+/* What a call of the driver or runtime API means to the tracer, going by its name. */
+#pragma once
+
+#include "tracer/tracer.h"
+
+enum effect {
+    NO_EFFECT,
+    CREATES,   /* the parameter points at the new handle */
+    REGISTERS, /* the parameter is the new handle */
+    RELEASES,
+    RESETS, /* takes along everything in a context */
+    LAUNCHES,
+    COPIES, /* the parameter is the direction */
+};
+
+struct meaning {
+    char name[TRACE_NAME];
+    bool is_ignored; /* it is so frequent and so trivial that a callback would only cost time */
+    unsigned flags;
+    enum effect effect;
+    unsigned parameter;
+    const char *type;
+};
+
+extern const char cuda_context_type[];
+
+/* `symbol` may end in a version, such as _v2 or _ptsz_v7000. */
+void cuda_meaning(const char *symbol, struct meaning *meaning);

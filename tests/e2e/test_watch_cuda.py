@@ -1,0 +1,65 @@
+"""`soak watch` on CUDA, with stand-ins for CUPTI and the runtime."""
+import re
+import subprocess
+
+import pytest
+
+from harness import FAULTS, SOURCE
+from mock_cuda import toolkit
+from watched import place_of
+
+LOOP = FAULTS / "watched" / "watched_cuda_loop"
+N = 150000
+
+
+def test_a_forgotten_allocation_is_counted_once_past_the_tables_size(soak):
+    result = soak("watch", "--", LOOP, N, 1, "forget")
+    leak = result.finding
+    assert leak["per_iteration"] == pytest.approx(1, rel=0.001)
+    assert (leak["owner"], leak["sites"][0]["call"]) == ("program", "cudaMalloc")
+    assert leak["sites"][0]["location"] == place_of("the allocation", "cuda_loop.c")
+    assert (result.report["backend"], result.report["iterations"]["completed"]) == ("cuda", N)
+
+
+def test_a_pool_larger_than_the_table_is_no_leak(soak):
+    report = soak("watch", "--", LOOP, 4 * N, 80000).report
+    assert report["findings"] == []
+    objects = [each for each in report["readings"] if each["metric"] == "objects"][-1]
+    assert objects["verdict"] == "clean" and set(objects["points"]["y"]) == {80000}
+
+
+def test_a_cupti_that_refuses_is_named(soak):
+    result = soak("watch", "--", LOOP, 100, 1, env={"CUPTI_IS_TAKEN": 1})
+    assert "cuda_cupti/lib/libcupti.so refused with CUPTI_ERROR_MULTIPLE" in result.stderr
+    assert result.report["program"]["exit_status"] == 0 and result.status == 4
+
+
+def test_our_declarations_agree_with_the_toolkits():
+    include = toolkit("include/cupti.h").parent
+    fields = {"site": "callbackSite", "parameters": "functionParams", "context": "context",
+              "result": "functionReturnValue", "symbol_name": "symbolName"}
+    claims = [f"offsetof(struct callback_data, {ours}) == offsetof(CUpti_CallbackData, {theirs})"
+              for ours, theirs in fields.items()]
+    claims += ["DOMAIN_DRIVER == (int)CUPTI_CB_DOMAIN_DRIVER_API",
+               "SITE_ENTER == (int)CUPTI_API_ENTER",
+               "DOMAIN_RUNTIME == (int)CUPTI_CB_DOMAIN_RUNTIME_API",
+               "CUPTI_DRIVER_TRACE_CBID_SIZE < 1536",
+               "offsetof(cudaMemcpyAsync_v3020_params, kind) == 3 * 8"]
+    source = '#include <cupti.h>\n#include "backends/cuda/inject/cupti.h"\n' + "".join(
+        f'_Static_assert({claim}, "");\n' for claim in claims)
+    subprocess.run(["cc", "-fsyntax-only", "-xc", f"-I{include}", f"-I{SOURCE}", "-"], input=source,
+                   text=True, check=True)
+
+
+def test_each_handle_is_where_the_toolkit_has_it():
+    headers = "".join(toolkit(f"include/generated_cuda{part}_meta.h").read_text()
+                      for part in ("", "_runtime_api"))
+    rows = re.findall(r"X\((cu\w+), (\w+), (\d)",
+                      (SOURCE / "backends/cuda/inject/objects.h").read_text())
+    assert rows
+    for call, effect, position in rows:
+        versions = re.findall(rf"struct {call}_(?:\w+_)?params_st {{(.*?)}}", headers, re.S)
+        assert versions, call
+        for members in versions:
+            member = members.split(";")[int(position)]
+            assert ("*" in member.replace("void *", "", 1)) == (effect == "CREATES"), (call, member)

@@ -1,0 +1,59 @@
+/* A stand-in for CUDA's runtime, which loads the injected library as libcuda does. */
+#include "cudart.h"
+
+#include "backends/cuda/inject/cupti.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+static void call_back(int site, int domain, uint32_t id, const uintptr_t *parameters)
+{
+    static void (*forward)(int, uint32_t, const void *);
+    static bool has_started;
+    if (!has_started && getenv("CUDA_INJECTION64_PATH")) {
+        has_started = true;
+        void *injected = dlopen(getenv("CUDA_INJECTION64_PATH"), RTLD_LAZY);
+        ((int (*)(void))dlsym(injected, "InitializeInjection"))();
+        forward = dlsym(dlopen("libcupti.so", RTLD_LAZY | RTLD_NOLOAD), "stand_in_call_back");
+        return;
+    }
+    const int result = 0;
+    const char *kernel = id == STAND_IN_LAUNCH ? *(const char *const *)parameters : NULL;
+    if (forward)
+        forward(domain, id,
+                &(struct callback_data){site, "", parameters, &result, kernel, &forward});
+}
+
+static int call(uint32_t id, const uintptr_t *parameters)
+{
+    call_back(SITE_ENTER, DOMAIN_RUNTIME, id, parameters);
+    if (id == STAND_IN_MALLOC) {
+        static uintptr_t address;
+        call_back(SITE_ENTER, DOMAIN_DRIVER, id, parameters);
+        **(uintptr_t *const *)parameters = address += 512;
+        call_back(SITE_EXIT, DOMAIN_DRIVER, id, parameters);
+    }
+    call_back(SITE_EXIT, DOMAIN_RUNTIME, id, parameters);
+    return 0;
+}
+
+int cudaMalloc(void **memory, size_t size)
+{
+    return call(STAND_IN_MALLOC, (uintptr_t[]){(uintptr_t)memory, size});
+}
+
+int cudaFree(void *memory)
+{
+    return call(STAND_IN_FREE, (uintptr_t[]){(uintptr_t)memory});
+}
+
+int cudaLaunchKernel(const char *kernel)
+{
+    return call(STAND_IN_LAUNCH, (uintptr_t[]){(uintptr_t)kernel});
+}
+
+int cudaMemcpy(void *to, const void *from, size_t size, int direction)
+{
+    return call(STAND_IN_MEMCPY,
+                (uintptr_t[]){(uintptr_t)to, (uintptr_t)from, size, (uintptr_t)direction});
+}

@@ -1,0 +1,20 @@
+/* The little of CUDA's runtime that the stand-in has. */
+#pragma once
+
+#include <stddef.h>
+
+/* X(name, symbol) */
+#define STAND_IN_CALLS(X)                                                                          \
+    X(MALLOC, "cudaMalloc_v3020")                                                                  \
+    X(FREE, "cudaFree_v3020")                                                                      \
+    X(LAUNCH, "cudaLaunchKernel_ptsz_v7000")                                                       \
+    X(MEMCPY, "cudaMemcpy_v3020")
+
+#define X(name, symbol) STAND_IN_##name,
+enum { STAND_IN_NONE, STAND_IN_CALLS(X) STAND_IN_END };
+#undef X
+
+int cudaMalloc(void **memory, size_t size);
+int cudaFree(void *memory);
+int cudaLaunchKernel(const char *kernel);
+int cudaMemcpy(void *to, const void *from, size_t size, int direction);

@@ -1,0 +1,51 @@
+/* A stand-in for CUPTI. Its driver domain has one call, cuMemAlloc. With CUPTI_IS_TAKEN it refuses.
+ */
+#include "backends/cuda/inject/cupti.h"
+#include "cudart.h"
+
+#include <stdlib.h>
+
+int cuptiSubscribe(void **subscriber, cupti_callback *callback, void *unused);
+int cuptiEnableCallback(uint32_t on, void *subscriber, int domain, uint32_t id);
+int cuptiGetCallbackName(int domain, uint32_t id, const char **name);
+int cuptiGetResultString(int status, const char **text);
+void stand_in_call_back(int domain, uint32_t id, const void *data);
+
+static cupti_callback *subscribed;
+static bool enabled[DOMAIN_RUNTIME + 1][STAND_IN_END];
+
+int cuptiSubscribe(void **subscriber, cupti_callback *callback, void *unused)
+{
+    *subscriber = unused;
+    subscribed = callback;
+    return getenv("CUPTI_IS_TAKEN") != NULL;
+}
+
+int cuptiEnableCallback(uint32_t on, void *subscriber, int domain, uint32_t id)
+{
+    (void)subscriber;
+    enabled[domain][id] = on;
+    return 0;
+}
+
+int cuptiGetCallbackName(int domain, uint32_t id, const char **name)
+{
+#define X(name, symbol) symbol,
+    static const char *const symbols[] = {NULL, STAND_IN_CALLS(X)};
+    if (id >= (domain == DOMAIN_DRIVER ? STAND_IN_MALLOC + 1 : STAND_IN_END))
+        return 1;
+    *name = domain == DOMAIN_DRIVER ? "cuMemAlloc_v2" : symbols[id];
+    return 0;
+}
+
+int cuptiGetResultString(int status, const char **text)
+{
+    *text = status ? "CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED" : "CUPTI_SUCCESS";
+    return 0;
+}
+
+void stand_in_call_back(int domain, uint32_t id, const void *data)
+{
+    if (enabled[domain][id])
+        subscribed(NULL, domain, id, data);
+}
