@@ -10,7 +10,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { SUSPICIOUS_STREAK = 3, LIVES_TO_JUDGE = 1 + SUSPICIOUS_STREAK + LEFTOVER_LEAST_PAIRS };
+enum {
+    SUSPICIOUS_STREAK = 3,
+    SUSPICIOUS_OF_EIGHT = 5,
+    LIVES_TO_JUDGE = 1 + SUSPICIOUS_STREAK + LEFTOVER_LEAST_PAIRS
+};
 
 /* The kernel counts in batches for each processor, which sets the least that can be seen. */
 static const struct {
@@ -51,6 +55,23 @@ static double excess_of(struct leftover_pair pair)
     return pair.with_worker - fabs(pair.at_rest);
 }
 
+static bool dwarfs(double rise, double other, double least)
+{
+    return rise >= least && rise > 4 * fabs(other);
+}
+
+/* Bursts of a neighbour spoil some pairs. They fall as often into a rest as into a life. */
+static bool shows_between_bursts(const struct leftover_pair *pairs, size_t count, double least)
+{
+    size_t in_life = 0;
+    size_t in_rest = 0;
+    for (size_t i = 0; i < count; i++) {
+        in_life += dwarfs(pairs[i].with_worker, pairs[i].at_rest, least);
+        in_rest += dwarfs(pairs[i].at_rest, pairs[i].with_worker, least);
+    }
+    return in_life >= LEFTOVER_LEAST_PAIRS + 3 * in_rest && 2 * in_life > count;
+}
+
 struct leftover leftover_of(const struct leftover_pair *pairs, size_t count, double least)
 {
     if (count < LEFTOVER_LEAST_PAIRS)
@@ -61,7 +82,8 @@ struct leftover leftover_of(const struct leftover_pair *pairs, size_t count, dou
         rises[i] = pairs[i].with_worker - pairs[i].at_rest;
         exceptions += !(excess_of(pairs[i]) >= least);
     }
-    if (exceptions > (count - LEFTOVER_LEAST_PAIRS) / 4)
+    if (exceptions > (count - LEFTOVER_LEAST_PAIRS) / 4 &&
+        !shows_between_bursts(pairs, count, least))
         return (struct leftover){0};
     qsort(rises, count, sizeof *rises, ascending);
     /* The ranks between which the median lies with 95% confidence. */
@@ -74,30 +96,40 @@ static size_t pairs_kept(const struct leftovers *leftovers)
     return leftovers->pair_count < LEFTOVER_PAIRS ? leftovers->pair_count : LEFTOVER_PAIRS;
 }
 
+/* Suspicion outlasts a few exceptions, so that those count as evidence too. */
+static bool stays_suspect(uint8_t *rises, bool was_suspect)
+{
+    const unsigned streak = (1U << SUSPICIOUS_STREAK) - 1;
+    if (!was_suspect && (*rises & streak) == streak)
+        *rises = UINT8_MAX;
+    else if (!was_suspect)
+        return false;
+    return __builtin_popcount(*rises) >= SUSPICIOUS_OF_EIGHT;
+}
+
 /* Takes the rise during a life, and says whether a rest is called for. */
 static bool end_life(struct leftovers *leftovers, const double *levels, double iteration)
 {
-    bool is_suspicious = false;
+    bool was_pairing = false;
+    bool is_pairing = false;
     leftovers->iterations_each = fmax(leftovers->iterations_each, iteration - leftovers->iteration);
     for (size_t kind = 0; kind < LEFTOVER_KINDS; kind++) {
         leftovers->rise[kind] = levels[kind] - leftovers->level[kind];
         /* The first worker fills caches. */
         bool rose = leftovers->lives > 0 && leftovers->rise[kind] >= kinds[kind].least;
-        leftovers->streak[kind] = rose ? leftovers->streak[kind] + 1 : 0;
-        is_suspicious |= leftovers->streak[kind] >= SUSPICIOUS_STREAK;
+        leftovers->rises[kind] = (uint8_t)(leftovers->rises[kind] << 1 | rose);
+        was_pairing |= leftovers->is_suspect[kind];
+        leftovers->is_suspect[kind] =
+            stays_suspect(&leftovers->rises[kind], leftovers->is_suspect[kind]);
+        is_pairing |= leftovers->is_suspect[kind];
     }
     leftovers->lives++;
-    /* A series of controls is not broken off by one exception, which would then not count. */
-    bool is_pairing = leftovers->pair_count &&
-                      leftovers->lives <= leftovers->lives_when_paired + SUSPICIOUS_STREAK;
-    if (is_suspicious && !is_pairing) {
+    if (is_pairing && !was_pairing) {
         leftovers->pair_count = 0;
         leftovers->onset =
             fmax(1, iteration - (SUSPICIOUS_STREAK + 1) * leftovers->iterations_each + 1);
     }
-    if (is_suspicious)
-        leftovers->lives_when_paired = leftovers->lives;
-    return is_suspicious || is_pairing;
+    return is_pairing;
 }
 
 bool leftovers_pause(struct leftovers *leftovers, double iteration, bool is_last)
@@ -148,19 +180,25 @@ void leftovers_judge(const struct leftovers *leftovers, struct journal *journal)
         struct leftover left =
             leftover_of(leftovers->pairs[kind], pairs_kept(leftovers), kinds[kind].least);
         /* A pool that has filled up is no leak. */
-        left.found &= leftovers->lives <= leftovers->lives_when_paired + SUSPICIOUS_STREAK;
+        left.found &= leftovers->is_suspect[kind];
         if (left.found)
             journal_finding(journal, describe(leftovers, kind, left));
+        else if (leftovers->is_suspect[kind] && leftovers->lives > LIVES_TO_JUDGE)
+            journal_note(journal,
+                         "There was a rise in %s that could not be told from the rest of the "
+                         "machine's doing. More workers, or a quieter machine, would tell.",
+                         kinds[kind].what);
         any_found |= left.found;
         if (isnan(leftovers->level[kind]))
             journal_note(journal, "The system does not show %s.", kinds[kind].what);
     }
     if (!any_found && leftovers->lives > LIVES_TO_JUDGE)
-        journal_note(
-            journal,
-            "In %zu rounds of workers, none of the system's memory was seen to "
-            "outlive them. Less than %s of shared or %s of kernel memory a round would not show.",
-            leftovers->lives, format_bytes(kinds[0].least).text, format_bytes(kinds[1].least).text);
+        journal_note(journal,
+                     "In %zu rounds of workers, none of the system's memory was seen to "
+                     "outlive them. Less than %s of shared or %s of kernel memory a round would "
+                     "not show, and a busy machine can hide more.",
+                     leftovers->lives, format_bytes(kinds[0].least).text,
+                     format_bytes(kinds[1].least).text);
     else if (!any_found)
         journal_doubt(journal,
                       "It takes more than %d workers to tell whether memory outlives them, "

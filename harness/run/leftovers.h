@@ -6,6 +6,8 @@
 
 #include "journal/journal.h"
 
+#include <stdint.h>
+
 enum { LEFTOVER_KINDS = 3, LEFTOVER_PAIRS = 32, LEFTOVER_LEAST_PAIRS = 9 };
 
 struct leftover_pair {
@@ -14,9 +16,10 @@ struct leftover_pair {
 
 struct leftovers {
     double level[LEFTOVER_KINDS], rise[LEFTOVER_KINDS];
-    size_t streak[LEFTOVER_KINDS];
+    uint8_t rises[LEFTOVER_KINDS]; /* a bit for each of the last lives, the latest lowest */
+    bool is_suspect[LEFTOVER_KINDS];
     struct leftover_pair pairs[LEFTOVER_KINDS][LEFTOVER_PAIRS]; /* the latest */
-    size_t pair_count, lives, lives_when_paired;
+    size_t pair_count, lives;
     double iteration, iterations_each, onset, life_began, rest_until;
 };
 

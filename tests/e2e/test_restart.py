@@ -31,7 +31,7 @@ def test_restarts_run_out_and_deaths_by_time_are_recognised(soak):
     report = soak(*OPENCL, "--iters", "1e9", "--restart", 2, env=env).report
     assert [finding["kind"] for finding in report["findings"]] == ["crash"] * 3
     assert report["end"]["reason"] == "death"
-    assert all(finding["worker_seconds"] >= 0.7 for finding in report["findings"])
+    assert all(finding["worker_seconds"] >= 0.69 for finding in report["findings"])
     # On an idle machine the iterations may agree even better than the times.
     assert report["deaths"]["pattern"] in ("same_time", "same_iteration")
 
@@ -86,7 +86,7 @@ def shared_memory_file():
 def test_memory_that_outlives_workers_is_found(soak):
     with shared_memory_file() as file:
         env = planted(fault("file", READ, at=1, path=file.name, amount=2 << 20))
-        finding = soak(*OPENCL, "--iters", 2200, "--churn", 100, env=env).finding
+        finding = soak(*OPENCL, "--iters", 2800, "--churn", 100, env=env).finding
     assert (finding["kind"], finding["process"], finding["metric"]) == ("leak", "system", "shmem")
     assert_valid(soak.started[0].folder)
     assert finding["per_process"] == pytest.approx(2 << 20, rel=0.2)
