@@ -138,6 +138,17 @@ static bool create_built_in(struct lane *lane, const struct step *step)
                             1, &device, named ? step->operand[KEY_ENTRY]->text : listed);
 }
 
+/* The file may be another driver's. */
+static bool create_from_binary_file(struct lane *lane, const struct step *step)
+{
+    static const char *const input_errors[] = {"CL_INVALID_BINARY", NULL};
+    struct workload_file file = source_of(lane->plan, step, ".bin");
+    return CL_CREATE_TARGET(lane, step, clCreateProgramWithBinary, context_of(lane, step), 1,
+                            (cl_device_id[]){device_of(lane, step)}, &file.size,
+                            (const unsigned char *[]){(void *)file.bytes}, NULL) ||
+           (lane->iteration <= 1 && opencl_blame_input(lane, input_errors));
+}
+
 static bool run_program(struct lane *lane, const struct step *step)
 {
     if (step_number(step, KEY_KIND) == PROGRAM_SOURCE)
@@ -149,6 +160,8 @@ static bool run_program(struct lane *lane, const struct step *step)
         return CL_CREATE_TARGET(lane, step, clCreateProgramWithIL, context_of(lane, step),
                                 module.bytes, module.size);
     }
+    if (step_given(step, KEY_FROM))
+        return create_from_binary_file(lane, step);
     const struct object *binary = lane_object(lane, step, KEY_OF);
     return CL_CREATE_TARGET(lane, step, clCreateProgramWithBinary, context_of(lane, step), 1,
                             (cl_device_id[]){device_of(lane, step)},
@@ -187,6 +200,12 @@ static void emit_program_call(struct emitter *emitter, const struct step *step)
         c_create(emitter, step, "$target = clCreateProgramWithIL($in, %s, %s, $status)",
                  c_source(emitter, step, ".spv"),
                  emit_number(emitter, source_of(emit_plan(emitter), step, ".spv").size));
+    } else if (kind == PROGRAM_BINARY && step_given(step, KEY_FROM)) {
+        c_create(emitter, step,
+                 "$target = clCreateProgramWithBinary($in, 1, &$device, (size_t[]){%s}, (const "
+                 "unsigned char *[]){(const void *)%s}, NULL, $status)",
+                 emit_number(emitter, source_of(emit_plan(emitter), step, ".bin").size),
+                 c_source(emitter, step, ".bin"));
     } else if (kind == PROGRAM_BINARY) {
         c_create(emitter, step,
                  "$target = clCreateProgramWithBinary($in, 1, &$device, &%s, (const unsigned char "

@@ -1,5 +1,6 @@
 #include "capture/capture.h"
 
+#include "analysis/analysis.h"
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/json.h"
@@ -85,12 +86,14 @@ static bool prune(struct workload *workload, json_t *omitted, struct error *erro
     return error_prefix(error, "the loop is no valid workload");
 }
 
-static char *text_of(const struct workload *workload)
+static char *text_of(const struct workload *workload, const json_t *omitted)
 {
     char *text;
     size_t size;
     FILE *out = xmemstream(&text, &size);
     workload_print(out, workload, false);
+    for (size_t i = 0; i < json_array_size(omitted); i++)
+        fprintf(out, "%s# %s\n", i ? "" : "\n", json_string_value(json_array_get(omitted, i)));
     fclose(out);
     return text;
 }
@@ -105,11 +108,12 @@ static bool save_file(const char *folder, const char *name, const char *bytes, s
 }
 
 /* What goes into the journal is what the saved files load as, so that both are known to work. */
-static json_t *save(const struct workload *draft, const char *run_folder, struct error *error)
+static json_t *save(const struct workload *draft, const json_t *omitted, const char *run_folder,
+                    struct error *error)
 {
     char *folder = xasprintf("%s/" NAME, run_folder);
     char *path = xasprintf("%s/" ORIGIN, folder);
-    char *text = text_of(draft);
+    char *text = text_of(draft, omitted);
     bool saved = folder_create(folder, error) && file_replace(path, text, strlen(text), error);
     for (size_t i = 0; saved && i < draft->file_count; i++)
         saved = save_file(folder, draft->files[i].name, draft->files[i].bytes, draft->files[i].size,
@@ -174,7 +178,7 @@ static bool capture_loop(struct journal *journal, const struct log *log, const c
         draft.origin = xstrdup(ORIGIN);
         draft.about = xstrdup("One iteration of a watched program");
         name_blind_spots(log, &draft, omitted);
-        workload = prune(&draft, omitted, error) ? save(&draft, run_folder, error) : NULL;
+        workload = prune(&draft, omitted, error) ? save(&draft, omitted, run_folder, error) : NULL;
     } else {
         error_format(error, STATUS_INCONCLUSIVE, "the program's last %zu calls have no steady loop",
                      log_length(log));
@@ -188,6 +192,23 @@ static bool capture_loop(struct journal *journal, const struct log *log, const c
     journal_fact(journal, "workload", workload);
     describe_device(journal, log);
     return true;
+}
+
+/* The differences matter most to someone who has a fault to reproduce. */
+static void write_notes(struct journal *journal, const json_t *capture)
+{
+    const json_t *omitted = json_object_get(capture, "omitted");
+    bool captured = json_get_flag(capture, "captured");
+    json_t *findings = analysis_findings(journal_record(journal));
+    bool in_full = !captured || json_array_size(findings);
+    json_decref(findings);
+    if (captured)
+        journal_note(journal, "The program's loop is saved as the workload " NAME "/" ORIGIN "%s.",
+                     !in_full && json_array_size(omitted) ? ", which lists how it differs" : "");
+    else
+        journal_note(journal, "No workload was captured: %s.", json_get_text(capture, "reason"));
+    for (size_t i = 0; in_full && i < json_array_size(omitted); i++)
+        journal_note(journal, "Capture: %s", json_string_value(json_array_get(omitted, i)));
 }
 
 void capture_finish(struct journal *journal, const char *log_folder, const char *run_folder,
@@ -205,11 +226,6 @@ void capture_finish(struct journal *journal, const char *log_folder, const char 
 
     json_t *capture = json_pack("{sb so}", "captured", captured, "omitted", omitted);
     json_set_text(capture, captured ? "file" : "reason", captured ? NAME "/" ORIGIN : error.cause);
-    if (captured)
-        journal_note(journal, "The program's loop is saved as the workload " NAME "/" ORIGIN ".");
-    else
-        journal_note(journal, "No workload was captured: %s.", error.cause);
-    for (size_t i = 0; i < json_array_size(omitted); i++)
-        journal_note(journal, "Capture: %s", json_string_value(json_array_get(omitted, i)));
+    write_notes(journal, capture);
     journal_fact(journal, "capture", capture);
 }

@@ -28,6 +28,9 @@ void omit(json_t *omitted, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    for (char *at = text; *at; at++)
+        if ((unsigned char)*at < ' ')
+            *at = ' ';
     size_t count = json_array_size(omitted);
     json_t *sentence = json_text(count < MAX_OMITTED ? text : "More is left out than is listed.");
     bool known = false;

@@ -67,11 +67,15 @@ static const char *add_code(struct script *script, struct statement *statement, 
 {
     size_t size;
     const char *code = log_bytes(script->log, entry->data, &size);
-    bool is_source = !statement->operands[KEY_KIND];
+    const char *kind = statement->operands[KEY_KIND];
+    bool is_source = !kind;
     if (!size)
         return "there was no room for its code";
-    attach_file(script, statement, is_source ? ".cl" : ".spv", code,
-                is_source ? strlen(code) : size);
+    attach_file(script, statement,
+                is_source                 ? ".cl"
+                : strcmp(kind, "il") == 0 ? ".spv"
+                                          : ".bin",
+                code, is_source ? strlen(code) : size);
     if (entry->flags & LOG_STAND_IN)
         omit(script->period->omitted,
              "There was no room for a program's code: %s is an earlier one "

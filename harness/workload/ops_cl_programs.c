@@ -6,13 +6,14 @@
 static bool check_program(struct plan *plan, struct step *step, struct error *error)
 {
     uint64_t kind = step_number(step, KEY_KIND);
-    if (step_given(step, KEY_OF) != (kind == PROGRAM_BINARY))
-        return REFUSE("kind=binary and of= go together");
+    bool loads_binary = kind == PROGRAM_BINARY && step_given(step, KEY_FROM);
+    if (step_given(step, KEY_OF) != (kind == PROGRAM_BINARY && !loads_binary))
+        return REFUSE("kind=binary and either of= or from= go together");
     if (step_given(step, KEY_VALUE) && kind != PROGRAM_SOURCE)
         return REFUSE("only a program from source takes value=");
-    if (kind == PROGRAM_BINARY || kind == PROGRAM_BUILT_IN)
+    if ((kind == PROGRAM_BINARY && !loads_binary) || kind == PROGRAM_BUILT_IN)
         return !step_given(step, KEY_FROM) || REFUSE("such a program takes no from=");
-    const char *extension = kind == PROGRAM_IL ? ".spv" : ".cl";
+    const char *extension = loads_binary ? ".bin" : kind == PROGRAM_IL ? ".spv" : ".cl";
     struct workload_file source;
     if (step_source(plan, step, extension, &source))
         return true;

@@ -27,9 +27,10 @@ static cl_program on_clCreateProgramWithBinary(cl_context context, cl_uint count
 {
     return MAKE(clCreateProgramWithBinary,
                 (context, count, devices, sizes, binaries, statuses, status), PROGRAM,
-                .home = context,
-                .loss = "a workload needs the source, so turn off the program's cache of binaries, "
-                        "as with PYOPENCL_NO_CACHE=1");
+                .op = "program", .kind = "binary", .home = context,
+                .code = {(const char *const *)binaries, sizes, 1},
+                .loss = "a binary runs on this driver alone. For source, turn off the program's "
+                        "cache, as with PYOPENCL_NO_CACHE=1");
 }
 
 static cl_program on_clCreateProgramWithBuiltInKernels(cl_context context, cl_uint count,

@@ -1,8 +1,9 @@
-/* Applications whose loops are to be captured. Usage: captured_loops LOOP ITERATIONS */
+/* Applications whose loops are to be captured. Usage: captured_loops LOOP ITERATIONS [binary] */
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,7 +32,21 @@ static void check(cl_int result)
     }
 }
 
-static void set_up(void)
+static cl_program reloaded(cl_program program, cl_device_id device)
+{
+    size_t size;
+    check(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
+    unsigned char *binary = malloc(size);
+    check(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL));
+    check(clReleaseProgram(program));
+    program = clCreateProgramWithBinary(context, 1, &device, &size,
+                                        (const unsigned char *[]){binary}, NULL, NULL);
+    free(binary);
+    check(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    return program;
+}
+
+static void set_up(bool from_binary)
 {
     cl_platform_id platform;
     cl_device_id device;
@@ -47,6 +62,8 @@ static void set_up(void)
     check(clRetainContext(context));
     cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
     check(clBuildProgram(program, 0, NULL, "-D STEP=3", NULL, NULL));
+    if (from_binary)
+        program = reloaded(program, device);
     kernel = clCreateKernel(program, "advance", NULL);
     check(clReleaseProgram(program));
     data = clCreateBuffer(context, CL_MEM_READ_WRITE, BYTES, NULL, NULL);
@@ -118,10 +135,10 @@ int main(int argc, char **argv)
         const char *name;
         void (*iterate)(long iteration);
     } loops[] = {{"sound", sound}, {"forgetful", forgetful}, {"varied", varied}};
-    for (size_t i = 0; argc == 3 && i < sizeof loops / sizeof *loops; i++) {
+    for (size_t i = 0; argc >= 3 && i < sizeof loops / sizeof *loops; i++) {
         if (strcmp(argv[1], loops[i].name) != 0)
             continue;
-        set_up();
+        set_up(argc > 3);
         for (long iteration = 0; iteration < atol(argv[2]); iteration++)
             loops[i].iterate(iteration);
         check(clReleaseKernel(kernel));
