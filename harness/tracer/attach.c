@@ -59,11 +59,14 @@ static __attribute__((constructor)) void begin(void)
     pthread_atfork(NULL, NULL, detach_child);
 }
 
-static __attribute__((destructor)) void end(void)
+static void note_exit(int status, void *unused)
 {
+    (void)unused;
     struct trace *trace = tracer_trace;
-    if (trace)
+    if (trace) {
+        trace->exit_status = status & 0xFF;
         trace->has_exited = true;
+    }
 }
 
 /* Its blocks are reserved first, or a full disk would raise SIGBUS in the program. */
@@ -107,6 +110,7 @@ static void attach(const struct traced_api *api)
     objects_start();
     samples_start(trace);
     catch_unhandled_faults();
+    on_exit(note_exit, NULL);
     rename(draft, path);
     tracer_trace = trace;
 }

@@ -60,7 +60,7 @@ uint16_t tracer_name_call(const char *name)
         if (marker && strcmp(marker, name) == 0)
             named_marker = call;
     } else if (call == name_count) {
-        strcpy(name_texts[call], name_texts[0]);
+        memcpy(name_texts[call], name_texts[0], TRACE_NAME);
     }
     if (tracer_trace)
         memcpy(tracer_trace->call_names[call], name_texts[call], TRACE_NAME);

@@ -78,6 +78,7 @@ struct trace {
     struct trace_device device;
 
     _Atomic int fatal_signal, fatal_lane; /* the lane is its index + 1, or 0 */
+    _Atomic int exit_status;
     struct trace_failure failure;
 
     _Alignas(128) _Atomic uint64_t calls; /* minor ones aside */

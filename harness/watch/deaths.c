@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #define SUSPECT_STALL_SECONDS 60.0
+#define DOUBTFUL_STALL_SECONDS 2.0 /* in the call in which the program is ended */
 
 enum { CALLS_AFTER_FATAL_ERROR = 16, LAST_CALLS = 16, FAILING_SHARE = 10 };
 
@@ -159,14 +160,14 @@ void deaths_process_gone(struct session *session, struct process *process)
     const struct trace *trace = process->trace;
     const struct program *program = &session->program;
     bool is_ours = process->pid == program->pid;
-    int status = is_ours && WIFEXITED(program->wait_status) ? WEXITSTATUS(program->wait_status) : 0;
+    int status = is_ours && WIFEXITED(program->wait_status) ? WEXITSTATUS(program->wait_status)
+                                                            : trace->exit_status;
     int signal = is_ours && WIFSIGNALED(program->wait_status) ? WTERMSIG(program->wait_status)
                                                               : trace->fatal_signal;
     bool is_in_call = lane_of_interest(trace)->in_call;
     bool has_just_failed =
         trace->failure.count && trace->calls - trace->failure.latest_at <= CALLS_AFTER_FATAL_ERROR;
-    /* The status of a script's child is not ours to see, but a loop that ends at an error is. */
-    bool gave_up = is_ours ? status || signal == SIGABRT : trace->failure.iteration > 0;
+    bool gave_up = status || signal == SIGABRT;
     if (process->is_reported)
         return;
     if (process->stalled >= SUSPECT_STALL_SECONDS && session->request->hang_timeout == 0)
@@ -176,7 +177,8 @@ void deaths_process_gone(struct session *session, struct process *process)
     else if (signal ? !is_request_to_end(signal) && !(signal == SIGKILL && was_told_to_end(session))
                     : status && is_in_call && !was_told_to_end(session))
         record_crash(session, process, signal, status);
-    else if (!is_ours && is_in_call && !trace->has_exited && !was_told_to_end(session))
+    else if (process->stalled >= DOUBTFUL_STALL_SECONDS ||
+             (!is_ours && is_in_call && !trace->has_exited && !was_told_to_end(session)))
         journal_doubt(session->journal, "Process %d was ended inside an API call, at iteration %s.",
                       (int)process->pid, format_count((double)trace_iteration(trace)).text);
     else

@@ -76,7 +76,7 @@ static char *make_listable(char *path, const char *folder)
 static void add_around(struct words *settings, const char *name, const char *first,
                        const char *last)
 {
-    const char *users = getenv(name) ? getenv(name) : "";
+    const char *value = getenv(name), *users = value ? value : "";
     const char *colon = *users ? ":" : "";
     words_add(settings, first ? xasprintf("%s=%s%s%s", name, first, colon, users)
                               : xasprintf("%s=%s%s%s", name, users, colon, last));

@@ -25,10 +25,7 @@ static const struct trace *map_trace(const char *path)
 
 static void remove_process(struct session *session, struct process *process)
 {
-    if (process->stretch) {
-        blame_gather(session, process->stretch, process->trace);
-        stretch_end(session, process->stretch);
-    }
+    stretches_process_ended(session, process);
     munmap((void *)process->trace, sizeof *process->trace);
     *process = session->processes[--session->process_count];
 }

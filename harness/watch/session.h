@@ -14,7 +14,7 @@ enum stretch_series { SERIES_HEAP, SERIES_HEAP_LIBC, SERIES_OBJECTS, SERIES_RATE
 struct stretch {
     struct monitored_worker worker;
     size_t process; /* its serial */
-    bool by_time, has_ended;
+    bool by_time, has_ended, was_left;
     uint32_t phase, report_version;
     struct trace_sample first, latest;
     size_t series[STRETCH_SERIES];
@@ -90,6 +90,7 @@ void processes_release(struct session *session);
 /* stretches.c */
 struct stretch *stretch_begin(struct session *session, pid_t pid, bool by_time);
 void stretch_end(struct session *session, struct stretch *stretch);
+void stretches_process_ended(struct session *session, struct process *process);
 void stretches_read_samples(struct session *session, struct process *process);
 void stretches_write_progress(struct session *session);
 void stretches_choose_judged(struct session *session);

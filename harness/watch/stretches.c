@@ -121,8 +121,10 @@ static void take_sample(struct session *session, struct process *process,
                         const struct trace_sample *sample)
 {
     if (sample->phase != process->phase_start.phase) {
-        if (process->stretch)
+        if (process->stretch) {
+            process->stretch->was_left = true;
             stretch_end(session, process->stretch);
+        }
         process->stretch = NULL;
         process->phase_start = *sample;
     }
@@ -187,6 +189,22 @@ void stretches_read_samples(struct session *session, struct process *process)
     }
 }
 
+void stretches_process_ended(struct session *session, struct process *process)
+{
+    struct stretch *stretch = process->stretch;
+    if (!stretch)
+        return;
+    /* What follows a loop of one call, which fills a pool, may be too short to be a phase. */
+    const struct trace *trace = process->trace;
+    const struct trace_signature *marker = trace_signature(trace, stretch->first.marker);
+    bool may_fill = round(stretch->latest.period) < 2 && !(marker->flags & CALL_BLOCKS);
+    for (size_t i = 0; may_fill && i < TRACE_SIGNATURES; i++)
+        stretch->was_left |=
+            trace->signatures[i].count && trace->signatures[i].serial > marker->serial;
+    blame_gather(session, stretch, trace);
+    stretch_end(session, stretch);
+}
+
 static const struct stretch *longest_stretch(struct session *session, size_t process)
 {
     const struct stretch *longest = NULL;
@@ -237,12 +255,9 @@ static bool deserves_judging(struct session *session, const struct stretch *stre
 {
     if (stretch->by_time)
         return false;
-    bool is_first = true, was_left = false;
+    bool is_first = true, was_left = stretch->was_left;
     FOR_EACH_STRETCH(session, other)
-    {
-        is_first &= other >= stretch || other->process != stretch->process;
-        was_left |= other > stretch && other->process == stretch->process;
-    }
+    is_first &= other >= stretch || other->process != stretch->process;
     const struct stretch *longest = longest_stretch(session, stretch->process);
     if (was_left && (round(stretch->latest.period) < 2 || (is_first && stretch != longest)))
         return false;

@@ -216,6 +216,8 @@ static void supervise(struct session *session)
         obey_limits(session);
         journal_flush(session->journal);
     } while (goes_on(session));
+    if (session->process_count && program_interrupt())
+        session_end_as(session, "interrupted", "Watching was ended by a signal.");
     if (session->program.has_ended)
         deaths_program_ended(session);
 }

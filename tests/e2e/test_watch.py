@@ -27,8 +27,8 @@ def assert_nothing_found(result):
 
 
 @pytest.mark.sanitize
-def test_a_clean_loop_passes_despite_start_up_extra_calls_and_a_pause(soak):
-    result = watch(soak, *loop(20000, "pool", "extras", "idle"), options=["--hang-timeout", "30s"])
+def test_a_clean_loop_passes_despite_start_up_and_extra_calls(soak):
+    result = watch(soak, *loop(20000, "pool", "extras"))
     report = result.assert_passed()
     assert result.stdout == sum_of(20000)
     assert report["iterations"]["completed"] == 20000
@@ -62,6 +62,11 @@ def test_the_programs_own_allocations_are_its_own(soak, habit):
     leak = watch(soak, *loop(3000, habit)).finding
     assert (leak["owner"], leak["metric"]) == ("program", "heap")
     assert leak["sites"][0]["location"] == place_of("the hoard")
+
+
+def test_a_pool_with_hardly_a_loop_after_it_is_no_leak_and_no_pass(soak):
+    result = watch(soak, *loop(2, "pool"))
+    assert result.status == 4 and result.report["findings"] == []
 
 
 def test_a_leak_in_a_later_phase_is_found_at_its_own_rate(soak):
@@ -103,10 +108,17 @@ def test_a_death_has_its_iteration_and_call(soak, wrapper, planting, expected):
     assert {key: death[key] for key in expected} == expected
 
 
-def test_a_hang_ends_the_program_if_the_user_asks(soak):
-    death = watch(soak, *loop(N), env=planted(fault("hang", WRITE, at=600)),
-                  options=["--hang-timeout", "3s"]).finding
+def test_a_hang_ends_the_program_if_the_user_asks_but_idling_does_not(soak):
+    death = watch(soak, *loop(N, "idle"), env=planted(fault("hang", WRITE, at=600)),
+                  options=["--hang-timeout", "2s"]).finding
     assert (death["kind"], death["call"], death["iteration"]) == ("hang", WRITE, 600)
+
+
+def test_a_program_that_is_ended_in_a_stalled_call_cannot_pass(soak):
+    result = watch(soak, *loop(N), env=planted(fault("hang", WRITE, at=300)),
+                   options=["--duration", "5s"])
+    assert result.status == 4
+    assert any("ended inside an API call" in doubt for doubt in result.report["doubts"])
 
 
 def test_a_drivers_process_is_judged_by_the_programs_iterations(soak):

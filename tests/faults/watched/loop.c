@@ -62,15 +62,14 @@ static void *keep_memory(void *unused)
 static cl_uint iterate(cl_uint number)
 {
     const size_t one = 1;
-    cl_event written;
+    cl_event sent;
     cl_uint result;
-    check(
-        clEnqueueWriteBuffer(queue, counter, 0, 0, 4, &number, 0, NULL, &written)); /* the write */
+    check(clEnqueueWriteBuffer(queue, counter, 0, 0, 4, &number, 0, NULL, &sent)); /* the write */
     for (int i = 0; i < LAUNCHES; i++)
         check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, 0, NULL, NULL));
     check(clEnqueueReadBuffer(queue, counter, CL_TRUE, 0, 4, &result, 0, NULL, NULL));
     if (!has("forget"))
-        check(clReleaseEvent(written));
+        check(clReleaseEvent(sent));
     if (has("hoard"))
         keep_memory(NULL);
     pthread_t thread;
@@ -79,7 +78,7 @@ static cl_uint iterate(cl_uint number)
     if (has("extras") && number % 37 == 0)
         check(clFinish(queue));
     if (has("idle") && number == 500)
-        sleep(2);
+        sleep(3);
     return result;
 }
 
