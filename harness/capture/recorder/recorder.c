@@ -12,12 +12,15 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Contents are looked at out of a credit of bytes, which keeps that from slowing a loop. */
 enum { FIRST_CREDIT = 16 << 20, CREDIT_PER_CALL = 16 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+enum { SPINS = 200 };
+
+static atomic_flag lock = ATOMIC_FLAG_INIT;
 static struct log *_Atomic open_log;
 static size_t credit = FIRST_CREDIT;
 static uint16_t thread_count;
@@ -75,13 +78,20 @@ void recorder_open(void)
     pthread_once(&once, open_once);
 }
 
-/* The log, locked, or NULL. */
+/* The log, locked, or NULL. A mutex would make every call wait for its stores into the log. */
 static struct log *enter(void)
 {
     struct log *log = open_log;
-    if (log)
-        pthread_mutex_lock(&lock);
+    for (int tries = 0; log && atomic_flag_test_and_set_explicit(&lock, memory_order_acquire);
+         tries++)
+        if (tries > SPINS)
+            nanosleep(&(struct timespec){.tv_nsec = 1}, NULL);
     return log;
+}
+
+static void leave(void)
+{
+    atomic_flag_clear_explicit(&lock, memory_order_release);
 }
 
 static uint16_t this_thread(void)
@@ -227,6 +237,8 @@ static void append(struct log *log, const struct call *call, struct node *target
 {
     uint64_t count = log->entry_count;
     struct log_entry *entry = &log->entries[count % LOG_ENTRIES];
+    __builtin_prefetch(&log->entries[(count + 1) % LOG_ENTRIES].call, 1);
+    __builtin_prefetch(&log->entries[(count + 1) % LOG_ENTRIES].size, 1);
     *entry = (struct log_entry){.call = blobs_keep_literal(call->name),
                                 .op = blobs_keep_literal(call->op),
                                 .kind = blobs_keep_literal(call->kind),
@@ -259,7 +271,7 @@ void recorder_note(const struct call *call)
     struct node *target = find(call->target, call->flags);
     if (!is_absorbed(log, call, target))
         append(log, call, target);
-    pthread_mutex_unlock(&lock);
+    leave();
 }
 
 static struct log_item argument_of(size_t size, const void *value)
@@ -297,7 +309,7 @@ void recorder_set_argument(const void *kernel, size_t index, size_t size, const 
         if (place >= arguments->count)
             arguments->count = (uint16_t)(place + 1);
     }
-    pthread_mutex_unlock(&lock);
+    leave();
 }
 
 bool recorder_is_shared(const void *address)
@@ -305,7 +317,7 @@ bool recorder_is_shared(const void *address)
     if (!enter())
         return false;
     bool shared = objects_find_around(address) != NULL;
-    pthread_mutex_unlock(&lock);
+    leave();
     return shared;
 }
 
@@ -317,5 +329,5 @@ void recorder_set_fact(enum log_fact fact, const char *text)
     log_blob blob = blobs_keep_text(text);
     log->several_devices |= fact == LOG_NAME && log->facts[fact] && log->facts[fact] != blob;
     log->facts[fact] = blob;
-    pthread_mutex_unlock(&lock);
+    leave();
 }

@@ -1,5 +1,6 @@
 /* Runs inside a watched process, and writes its calls into a log (capture/log.h). It allocates
- * nothing, and after recorder_open makes no system call. Any thread may call it. */
+ * nothing, and after recorder_open makes no system call unless threads collide. Any thread may call
+ * it. */
 #pragma once
 
 #include "capture/recorder/blobs.h"
