@@ -42,7 +42,8 @@ void cuda_describe_device(void)
     int (*get_uuid)(unsigned char *, int) = find("cuDeviceGetUuid_v2");
     int (*get_memory)(uint64_t *, int) = find("cuDeviceTotalMem_v2");
     int (*get_version)(int *) = find("cuDriverGetVersion");
-    get_uuid = get_uuid ? get_uuid : find("cuDeviceGetUuid");
+    if (!get_uuid)
+        get_uuid = find("cuDeviceGetUuid");
 
     struct trace_device about = {.vendor = "NVIDIA", .platform = "CUDA", .type = "gpu"};
     int device = 0, version = 0;
