@@ -67,9 +67,20 @@ static double length_of(const json_t *report)
     return fmax(0, json_get_number(json_object_get(report, "iterations"), key));
 }
 
+static bool watched_a_program(const json_t *report)
+{
+    return json_object_get(report, "program") != NULL;
+}
+
 static void suggest_length(json_t *report, const char *text, double length)
 {
-    if (json_text_is(report, "axis", "time"))
+    if (watched_a_program(report)) { /* --iters could only cut it short */
+        char *advice = xasprintf("%s have the program itself go on for %s %s.", text,
+                                 round_figure(length, "").text,
+                                 json_text_is(report, "axis", "time") ? "seconds" : "iterations");
+        report_suggest(report, advice, NULL);
+        free(advice);
+    } else if (json_text_is(report, "axis", "time"))
         suggest_again(report, text, "--duration", round_figure(length, "s").text);
     else
         suggest_again(report, text, "--iters", round_figure(length, "").text);
@@ -102,13 +113,24 @@ static void suggest_for_death(json_t *report, const json_t *death)
         suggest_again(report, "See whether it happens again at the same iteration:", NULL, NULL);
 }
 
+static bool blames_only_the_program(const json_t *report)
+{
+    size_t index;
+    const json_t *finding;
+    json_array_foreach (json_object_get(report, "findings"), index, finding)
+        if (!json_text_is(finding, "owner", "program"))
+            return false;
+    return watched_a_program(report);
+}
+
 /* The reports may have been written elsewhere than beside the journal. */
 static void suggest_reproducer(json_t *report, const char *folder)
 {
     char *journal = xasprintf("%s/journal.jsonl", folder);
     bool has_journal = access(journal, F_OK) == 0;
     free(journal);
-    if (has_journal && *json_get_text(json_object_get(report, "workload"), "text"))
+    if (has_journal && !blames_only_the_program(report) &&
+        *json_get_text(json_object_get(report, "workload"), "text"))
         report_suggest(report, "Shrink it to a C program and a report for the driver's vendor:",
                        (const char *const[]){report_program(report), "repro", folder, NULL});
 }
@@ -133,7 +155,7 @@ static void suggest_suite(json_t *report)
 {
     const char *backend = json_get_text(report, "backend");
     const char *device = json_get_text(json_object_get(report, "device"), "name");
-    if (*backend && *device && strcmp(backend, "null") != 0)
+    if (*backend && *device && strcmp(backend, "null") != 0 && !watched_a_program(report))
         report_suggest(report, "Try the driver's other calls too:",
                        (const char *const[]){report_program(report), "suite", "--backend", backend,
                                              "--device", device, NULL});

@@ -39,6 +39,7 @@ enum log_flag {
     LOG_SHARED = 1 << 9,   /* `target` and `other` are addresses in shared memory */
     LOG_MAPPING = 1 << 10, /* `target` is a mapping */
     LOG_LAUNCHES = 1 << 11,
+    LOG_OFF_BEAT = LOG_RELEASES | LOG_RETAINS | LOG_ASKS, /* these come when they like */
 };
 
 struct log_entry {
@@ -79,11 +80,12 @@ enum log_fact {
 struct log {
     uint64_t magic;
     _Atomic uint64_t entry_count; /* since the start */
+    _Atomic uint64_t beat_count;  /* roughly; also those made while the recorder rested */
     uint32_t item_count;
     uint32_t overflowed; /* recording ended because too many objects were alive */
     uint32_t several_devices;
     log_blob facts[LOG_FACTS];
-    uint32_t padding[3]; /* to a cache line */
+    uint32_t padding[1]; /* to a cache line */
     struct log_entry entries[LOG_ENTRIES];
     struct log_item items[LOG_ITEMS];
     struct log_entry objects[LOG_OBJECTS]; /* the call that created each, but for events */

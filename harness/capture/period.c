@@ -43,7 +43,7 @@ void omit(json_t *omitted, const char *format, ...)
 
 static bool is_beat(entry_pointer entry)
 {
-    return !(entry->flags & (LOG_RELEASES | LOG_RETAINS | LOG_ASKS));
+    return !(entry->flags & LOG_OFF_BEAT);
 }
 
 static uint64_t sound_of(const struct log *log, entry_pointer entry)
@@ -110,9 +110,7 @@ static void match_watch(const struct period *period, struct rhythm *rhythm, uint
 {
     if (!iterations)
         return;
-    double share = (double)rhythm->count / (double)log_length(period->log);
-    double rounds =
-        share * (double)period->log->entry_count / (double)iterations / (double)rhythm->period;
+    double rounds = (double)period->log->beat_count / (double)iterations / (double)rhythm->period;
     if (rounds < 1.5 || rounds > MAX_PERIOD)
         return;
     size_t longer = (size_t)(rounds + 0.5) * rhythm->period;

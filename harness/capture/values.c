@@ -96,12 +96,12 @@ static bool is_zero(const char *bytes, size_t size)
 static void add_contents(struct script *script, struct statement *statement, entry_pointer entry,
                          entry_pointer object)
 {
-    if (!script->launches || !object || !(object->flags & LOG_HAS_DATA))
+    if (!script->launches || (object && !(object->flags & LOG_HAS_DATA)))
         return;
     const char *name = statement->operands[KEY_TARGET];
     size_t size;
-    const char *bytes = log_bytes(script->log, object->data, &size);
-    if (!size || size != entry->size || !op_operand(statement->op, KEY_FROM)) {
+    const char *bytes = log_bytes(script->log, object ? object->data : 0, &size);
+    if (!object || !size || size != entry->size || !op_operand(statement->op, KEY_FROM)) {
         omit(script->period->omitted,
              "What the program puts into %s is not captured: only a buffer of up to %d KiB that it "
              "creates with contents or writes whole is.",

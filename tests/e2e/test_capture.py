@@ -8,6 +8,7 @@ import pytest
 from bundles import growth, operations, reproduce, run, unpack_and_build
 from drivers import LAUNCH, READ, conda, fault, planted, pocl
 from harness import FAULTS, require
+from schema import assert_valid
 
 LOOPS = FAULTS / "captured_programs" / "captured_loops"
 PYTHON = "/usr/bin/python3"
@@ -33,6 +34,7 @@ def test_a_killed_program_leaves_its_loop_with_the_contents_that_its_kernel_need
                     "launch kernel1 global=64 local=8 args=buffer1,buffer2,5,local:32 after=event1",
                     "read buffer1 size=4 offset=16",
                     "release event1"]
+    assert_valid(watched.folder)
     workload = watched.folder / "captured" / "captured.soak"
     soak("--workload", workload, "--iters", 1000, env=pocl()).assert_passed()
 
@@ -59,6 +61,7 @@ def test_a_leak_of_the_program_is_not_sent_to_the_vendor(soak):
     assert loop[-1] == "release event1"
     assert "does not release the event from clEnqueueWriteBuffer" in omitted
     assert "does not release the event" in watched.stderr
+    assert "soak repro" not in watched.stderr and "--iters" not in watched.stderr
     refused = soak("repro", watched.folder, env=pocl())
     assert refused.status == 2 and "the program's own" in refused.stderr
 

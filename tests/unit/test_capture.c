@@ -31,6 +31,7 @@ static struct log *churn(size_t rounds, size_t fills)
         log->entries[log->entry_count++] = (struct log_entry){
             .call = release, .op = release, .target = ref, .flags = LOG_RELEASES};
     }
+    log->beat_count = rounds * (1 + fills);
     return log;
 }
 

@@ -1,5 +1,6 @@
 #include "capture/recorder/recorder.h"
 
+#include "base/clock.h"
 #include "capture/recorder/objects.h"
 
 #include <errno.h>
@@ -20,9 +21,16 @@ enum { FIRST_CREDIT = 16 << 20, CREDIT_PER_CALL = 16 };
 
 enum { SPINS = 200 };
 
+/* After a loop has filled the ring this quickly, the recorder only follows objects for a while. */
+#define FAST_LAP_SECONDS 0.1
+#define REST_SECONDS 0.25
+enum { BEATS_PER_LOOK = 64 };
+
 static atomic_flag lock = ATOMIC_FLAG_INIT;
 static struct log *_Atomic open_log;
 static size_t credit = FIRST_CREDIT;
+static double lap_began;
+static _Atomic double rest_ends; /* 0 while recording */
 static uint16_t thread_count;
 static pthread_key_t thread_number;
 
@@ -206,15 +214,12 @@ static void create(struct log *log, struct log_entry *entry, const struct call *
 static void take_effect(struct log *log, struct log_entry *entry, const struct call *call,
                         struct node *target)
 {
-    add_items(log, entry, call, target);
     if (target && (call->flags & LOG_SHARED))
         entry->offset = (uintptr_t)call->target - (uintptr_t)target->handle;
     if (target && target->type != OBJECT_EVENT)
         amend(&log->objects[target->ref % LOG_OBJECTS], call, entry);
     if (call->created)
         create(log, entry, call);
-    if (call->event)
-        entry->event = add_object(log, *(const void *const *)call->event, OBJECT_EVENT, entry);
     if (target && (call->flags & LOG_RETAINS))
         target->references++;
     if (target && (call->flags & LOG_RELEASES))
@@ -233,12 +238,9 @@ static bool is_absorbed(const struct log *log, const struct call *call, struct n
            last->call == blobs_keep_literal(call->name);
 }
 
-static void append(struct log *log, const struct call *call, struct node *target)
+static void describe(struct log *log, struct log_entry *entry, const struct call *call,
+                     struct node *target)
 {
-    uint64_t count = log->entry_count;
-    struct log_entry *entry = &log->entries[count % LOG_ENTRIES];
-    __builtin_prefetch(&log->entries[(count + 1) % LOG_ENTRIES].call, 1);
-    __builtin_prefetch(&log->entries[(count + 1) % LOG_ENTRIES].size, 1);
     *entry = (struct log_entry){.call = blobs_keep_literal(call->name),
                                 .op = blobs_keep_literal(call->op),
                                 .kind = blobs_keep_literal(call->kind),
@@ -253,24 +255,71 @@ static void append(struct log *log, const struct call *call, struct node *target
                                 .size = call->size,
                                 .offset = call->offset};
     memcpy(entry->extent, call->extent, sizeof entry->extent);
-    if (!(call->flags & LOG_FAILED)) {
-        entry->text = blobs_keep_text(call->text);
-        if (call->text && *call->text && !entry->text)
-            entry->loss = blobs_keep_literal("there was no room for its name or options");
-        take_effect(log, entry, call, target);
-    }
     credit += credit < FIRST_CREDIT ? CREDIT_PER_CALL : 0;
+    if (call->flags & LOG_FAILED)
+        return;
+    entry->text = blobs_keep_text(call->text);
+    if (call->text && *call->text && !entry->text)
+        entry->loss = blobs_keep_literal("there was no room for its name or options");
+    take_effect(log, entry, call, target);
+}
+
+static void end_lap(void)
+{
+    double now = clock_seconds();
+    bool rests = now - lap_began < FAST_LAP_SECONDS;
+    lap_began = rests ? now + REST_SECONDS : now;
+    rest_ends = rests ? lap_began : 0;
+}
+
+static void append(struct log *log, const struct call *call, struct node *target)
+{
+    uint64_t count = log->entry_count;
+    struct log_entry *entry = &log->entries[count % LOG_ENTRIES];
+    __builtin_prefetch(&log->entries[(count + 1) % LOG_ENTRIES].call, 1);
+    __builtin_prefetch(&log->entries[(count + 1) % LOG_ENTRIES].size, 1);
+    describe(log, entry, call, target);
+    if (!(call->flags & LOG_FAILED)) {
+        add_items(log, entry, call, target);
+        if (call->event)
+            entry->event = add_object(log, *(const void *const *)call->event, OBJECT_EVENT, entry);
+    }
     atomic_store_explicit(&log->entry_count, count + 1, memory_order_release);
+    if ((count + 1) % LOG_ENTRIES == 0)
+        end_lap();
+}
+
+static bool is_resting(struct log *log, const struct call *call)
+{
+    if (!(call->flags & LOG_OFF_BEAT)) {
+        uint64_t beats = atomic_load_explicit(&log->beat_count, memory_order_relaxed) + 1;
+        atomic_store_explicit(&log->beat_count, beats, memory_order_relaxed);
+        if (beats % BEATS_PER_LOOK == 0 && rest_ends > 0 && clock_seconds() >= rest_ends)
+            rest_ends = 0;
+    }
+    return rest_ends > 0;
+}
+
+static bool changes_objects(const struct call *call)
+{
+    return call->created || call->contents ||
+           (call->flags & (LOG_RELEASES | LOG_RETAINS | LOG_BUILDS | LOG_COMPILES | LOG_HAS_DATA));
 }
 
 void recorder_note(const struct call *call)
 {
-    struct log *log = enter();
-    if (!log)
+    struct log *log = open_log;
+    bool rests = log && is_resting(log, call);
+    if ((rests && !changes_objects(call)) || !(log = enter()))
         return;
     struct node *target = find(call->target, call->flags);
-    if (!is_absorbed(log, call, target))
-        append(log, call, target);
+    struct log_entry unlogged;
+    if (!is_absorbed(log, call, target)) {
+        if (!rests)
+            append(log, call, target);
+        else if (target || call->created)
+            describe(log, &unlogged, call, target);
+    }
     leave();
 }
 
