@@ -54,7 +54,8 @@ static void *sync_file(void *opaque)
 /* False if a sync is still going on. */
 static bool finish_sync(struct journal *journal, bool waits)
 {
-    if (journal->is_syncing && (waits ? pthread_join : pthread_tryjoin_np)(journal->syncer, NULL) != 0)
+    if (journal->is_syncing &&
+        (waits ? pthread_join : pthread_tryjoin_np)(journal->syncer, NULL) != 0)
         return false;
     journal->is_syncing = false;
     journal->failure = journal->failure ? journal->failure : journal->sync_failure;

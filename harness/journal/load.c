@@ -110,15 +110,20 @@ static json_t *explain_missing_end(const json_t *facts, bool running)
     if (!*boot_id || !*json_get_text(environment, "boot_id") ||
         json_text_is(environment, "boot_id", boot_id))
         return end_of("killed", json_textf("soak was killed after iteration %s, before it could "
-                                           "end the run.", iteration.text));
+                                           "end the run.",
+                                           iteration.text));
     if (uname(&system) != 0 || strcmp(system.nodename, host) != 0)
-        return end_of("killed", json_textf("The journal stops after iteration %s. Only 'soak report' on "
-                                           "%s can tell whether soak still runs, was killed, or the "
-                                           "machine went down.", iteration.text, host));
-    return end_of("machine_down",
-                  json_textf("The machine went down after iteration %s: the journal has no end, and "
-                             "the machine has been started anew since. 'journalctl -k -b -1' may "
-                             "show why.", iteration.text));
+        return end_of("killed",
+                      json_textf("The journal stops after iteration %s. Only 'soak report' on "
+                                 "%s can tell whether soak still runs, was killed, or the "
+                                 "machine went down.",
+                                 iteration.text, host));
+    return end_of(
+        "machine_down",
+        json_textf("The machine went down after iteration %s: the journal has no end, and "
+                   "the machine has been started anew since. 'journalctl -k -b -1' may "
+                   "show why.",
+                   iteration.text));
 }
 
 bool record_load(struct record *record, const char *folder, struct error *error)

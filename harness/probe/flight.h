@@ -54,6 +54,7 @@ struct checkpoint {
     uint64_t ns;
     double heap, heap_libc;
     double latency, latency_min, latency_max;
+    bool wants_readings; /* of the monitors too */
 };
 
 /* Seconds. Each is 0 until it has been measured. */

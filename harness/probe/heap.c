@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #ifndef __has_feature
@@ -53,7 +54,47 @@ static struct {
     int (*posix_memalign)(void **, size_t, size_t);
     size_t (*usable_size)(void *);
     void (*free)(void *);
+    bool is_glibc;
 } next;
+
+/* glibc keeps a chunk's size, and in its low bits whether it is mapped, just before the block.
+ * malloc_usable_size also visits the following chunk, which costs a fast loop 1% in cache misses.
+ */
+static inline size_t size_in_header(const void *block)
+{
+    enum { IS_MAPPED = 2, FLAGS = 7 };
+    size_t header;
+    memcpy(&header, (const void *)((uintptr_t)block - sizeof header), sizeof header);
+    return (header & ~(size_t)FLAGS) - (header & IS_MAPPED ? 2 : 1) * sizeof header;
+}
+
+static bool has_glibc_headers(void)
+{
+    Dl_info allocator;
+    Dl_info libc;
+    if (!dladdr(next.malloc, &allocator) ||
+        !dladdr(dlsym(RTLD_NEXT, "gnu_get_libc_version"), &libc) ||
+        allocator.dli_fbase != libc.dli_fbase)
+        return false;
+    void *probe = next.malloc(100);
+    bool agrees = probe && size_in_header(probe) == next.usable_size(probe);
+    next.free(probe);
+    return agrees;
+}
+
+static inline size_t usable_size(void *block)
+{
+    return next.is_glibc ? size_in_header(block) : next.usable_size(block);
+}
+
+/* A watched program may bring a sanitizer, which cannot tell sizes while it is starting. */
+extern void __sanitizer_print_stack_trace(void) __attribute__((weak));
+
+static size_t size_unknown(void *block)
+{
+    (void)block;
+    return 0;
+}
 
 /* False inside dlsym, which copes when its own allocation fails. */
 static __attribute__((noinline)) bool find_allocator(void)
@@ -67,8 +108,10 @@ static __attribute__((noinline)) bool find_allocator(void)
     next.realloc = dlsym(RTLD_NEXT, "realloc");
     next.memalign = dlsym(RTLD_NEXT, "memalign");
     next.posix_memalign = dlsym(RTLD_NEXT, "posix_memalign");
-    next.usable_size = dlsym(RTLD_NEXT, "malloc_usable_size");
+    next.usable_size =
+        __sanitizer_print_stack_trace ? size_unknown : dlsym(RTLD_NEXT, "malloc_usable_size");
     next.free = dlsym(RTLD_NEXT, "free");
+    next.is_glibc = has_glibc_headers();
     return true;
 }
 
@@ -98,7 +141,7 @@ static inline void *counted(void *block, void *caller)
 {
     if (!block)
         return NULL;
-    size_t size = next.usable_size(block);
+    size_t size = usable_size(block);
     count((int64_t)size);
     site_allocated(block, size, caller);
     return block;
@@ -125,7 +168,7 @@ void free(void *block)
 {
     if (!block || !ready())
         return;
-    count(-(int64_t)next.usable_size(block));
+    count(-(int64_t)usable_size(block));
     site_freed(block);
     next.free(block);
 }
@@ -134,7 +177,7 @@ void *realloc(void *block, size_t size)
 {
     if (!ready())
         return NULL;
-    size_t before = block ? next.usable_size(block) : 0;
+    size_t before = block ? usable_size(block) : 0;
     if (block)
         site_freed(block);
     void *moved = next.realloc(block, size);

@@ -117,8 +117,10 @@ static struct site_block *claim_slot(void *block)
     for (size_t slot = first; slot < first + SITE_WAYS; slot++) {
         void *vacant = NULL;
         if (!SITE_LOAD(site_tables.addresses[slot]) &&
-            atomic_compare_exchange_strong(&site_tables.addresses[slot], &vacant, block))
+            atomic_compare_exchange_strong(&site_tables.addresses[slot], &vacant, block)) {
+            site_tables.taken[slot / SITE_WAYS]++;
             return &site_tables.blocks[slot];
+        }
     }
     return NULL;
 }
@@ -148,5 +150,6 @@ void site_forget(size_t slot, void *block)
 {
     atomic_store_explicit(&site_tables.blocks[slot].epoch, 0, memory_order_relaxed);
     site_drop_stack(&site_tables.blocks[slot]);
-    atomic_compare_exchange_strong(&site_tables.addresses[slot], &block, NULL);
+    if (block && atomic_compare_exchange_strong(&site_tables.addresses[slot], &block, NULL))
+        site_tables.taken[slot / SITE_WAYS]--;
 }

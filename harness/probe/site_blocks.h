@@ -46,6 +46,9 @@ struct site_tables {
     _Atomic float stack_chance; /* spreads the budget, or a periodic leak might always miss it */
     _Alignas(64) _Atomic int stack_budget, stack_demand;
     _Atomic unsigned next_stack;
+    /* How many ways of each set are taken. Every free looks here, and unlike the addresses it is
+     * small enough to stay in the cache. */
+    _Alignas(64) _Atomic uint8_t taken[SITE_SLOTS / SITE_WAYS];
     _Alignas(64) _Atomic(void *) addresses[SITE_SLOTS];
     struct site_block blocks[SITE_SLOTS];
     struct site_origin origins[SITE_ORIGINS];
@@ -76,6 +79,8 @@ static inline void site_allocated(void *block, size_t size, void *caller)
 static inline void site_freed(void *block)
 {
     size_t first = site_first_slot(block);
+    if (__builtin_expect(!SITE_LOAD(site_tables.taken[first / SITE_WAYS]), 1))
+        return;
     for (size_t slot = first; slot < first + SITE_WAYS; slot++)
         if (__builtin_expect(SITE_LOAD(site_tables.addresses[slot]) == block, 0))
             site_forget(slot, block);

@@ -12,7 +12,13 @@
 /* Checkpoints this far apart cost a loop next to nothing. */
 #define CHEAP_PERIOD_SECONDS 0.04
 
-/* A loop that reaches its next checkpoint sooner than this would outrun the readings of /proc. */
+/* The heap costs microseconds to read, and the monitors half a millisecond. So a fast loop has them
+ * read at only some checkpoints: by time, but often enough for a verdict however short the run. */
+#define READINGS_PERIOD_SECONDS 0.1
+#define EVEN_READINGS 40.0
+#define READINGS_GROWTH 0.25
+
+/* A loop that wants its next readings sooner than this would outrun them. */
 #define HOLD_BELOW_NS 1000000
 #define SUPERVISOR_PATIENCE_SECONDS 2.0
 
@@ -77,23 +83,42 @@ static void await_supervisor(struct checkpoints *checkpoints, uint32_t count, bo
     checkpoints->supervisor_late = !flight_await_sampled(checkpoints->flight, count, patience);
 }
 
+static bool readings_are_due(const struct checkpoints *checkpoints, double iteration, uint64_t now)
+{
+    double stride = iteration * READINGS_GROWTH;
+    double period = READINGS_PERIOD_SECONDS;
+    if (checkpoints->planned_iterations)
+        stride = fmin(stride, (double)checkpoints->planned_iterations / EVEN_READINGS);
+    if (checkpoints->planned_seconds > 0)
+        period = fmin(period, checkpoints->planned_seconds / EVEN_READINGS);
+    return iteration - checkpoints->readings_iteration >= stride ||
+           (double)(now - checkpoints->readings_ns) / 1e9 >= period;
+}
+
 void checkpoints_take(struct checkpoints *checkpoints, double iteration, bool is_last)
 {
     struct flight *flight = checkpoints->flight;
     uint64_t now = clock_ns();
     struct checkpoint checkpoint = {.iteration = iteration, .ns = now, .heap = heap_live_bytes()};
     checkpoint.heap_libc = libc_heap_if_due(checkpoints, now, is_last);
+    checkpoint.wants_readings = is_last || checkpoints->always_hold || checkpoints->always_read ||
+                                readings_are_due(checkpoints, iteration, now);
     take_latencies(checkpoints, &checkpoint);
 
+    if (checkpoint.wants_readings)
+        await_supervisor(checkpoints, checkpoints->readings_awaited, false);
     uint32_t taken = atomic_load(&flight->checkpoints_taken);
-    await_supervisor(checkpoints, taken, false);
     if (taken - atomic_load(&flight->checkpoints_sampled) < FLIGHT_CHECKPOINTS) {
         flight->checkpoints[taken % FLIGHT_CHECKPOINTS] = checkpoint;
         atomic_store(&flight->checkpoints_taken, ++taken);
-        fd_write_all(WORKER_MESSAGE_FD, "\n", 1);
     }
-    if (is_last || checkpoints->always_hold || now - checkpoints->last_ns < HOLD_BELOW_NS)
-        await_supervisor(checkpoints, taken, is_last);
+    if (checkpoint.wants_readings) {
+        fd_write_all(WORKER_MESSAGE_FD, "\n", 1);
+        if (is_last || checkpoints->always_hold || now - checkpoints->readings_ns < HOLD_BELOW_NS)
+            await_supervisor(checkpoints, taken, is_last);
+        checkpoints->readings_awaited = taken;
+        checkpoints->readings_iteration = iteration;
+        checkpoints->readings_ns = clock_ns();
+    }
     attribution_checkpoint(&checkpoint, is_last);
-    checkpoints->last_ns = clock_ns();
 }

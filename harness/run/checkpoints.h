@@ -7,9 +7,14 @@ enum { LATENCY_SAMPLES = 32 };
 
 struct checkpoints {
     struct flight *flight;
+    uint64_t planned_iterations; /* 0 if there is no count */
+    double planned_seconds;      /* 0 if there is no duration */
     bool always_hold;            /* readings change within an iteration */
+    bool always_read;            /* the monitors' readings are the point of the run */
+    uint32_t readings_awaited;   /* the count of checkpoints up to the last that wanted them */
+    double readings_iteration;
     bool supervisor_late;
-    uint64_t last_ns, libc_due_ns;
+    uint64_t readings_ns, libc_due_ns;
     double latencies[LATENCY_SAMPLES], latency_min, latency_max;
     size_t latency_count;
 };

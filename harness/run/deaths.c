@@ -81,7 +81,8 @@ static void end_hung_worker(struct tenant *tenant, json_t *finding)
 {
     if (child_end(&tenant->child, TERMINATION_GRACE_SECONDS)) {
         if (WIFSIGNALED(tenant->child.wait_status))
-            json_set_text(finding, "ended_by", format_signal(WTERMSIG(tenant->child.wait_status)).text);
+            json_set_text(finding, "ended_by",
+                          format_signal(WTERMSIG(tenant->child.wait_status)).text);
         return;
     }
     json_object_set_new(finding, "unkillable", json_true());
@@ -122,7 +123,8 @@ static void conclude(struct supervisor *supervisor, struct seat *seat, json_t *f
 /* A batch system or a shutdown signals every process at once, in no particular order. */
 static bool was_interrupted_with_us(const struct seat *seat)
 {
-    int number = WIFSIGNALED(seat->tenant.child.wait_status) ? WTERMSIG(seat->tenant.child.wait_status) : 0;
+    int number =
+        WIFSIGNALED(seat->tenant.child.wait_status) ? WTERMSIG(seat->tenant.child.wait_status) : 0;
     if (number != SIGTERM && number != SIGINT && number != SIGHUP)
         return false;
     for (int tries = 0; tries < 50 && !signals_interrupt(); tries++)
@@ -190,7 +192,8 @@ void deaths_settle_driver_exit(struct supervisor *supervisor, double elapsed)
     if (!pending->finding)
         return;
     pending->waited += elapsed;
-    if (pending->waited < DRIVER_EXIT_UNNOTICED_SECONDS && supervisor_count_seats(supervisor, SEAT_EMPTY) < supervisor->seat_count)
+    if (pending->waited < DRIVER_EXIT_UNNOTICED_SECONDS &&
+        supervisor_count_seats(supervisor, SEAT_EMPTY) < supervisor->seat_count)
         return;
     json_t *finding = pending->finding;
     pending->finding = NULL;

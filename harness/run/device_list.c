@@ -124,7 +124,8 @@ static bool is_listed(const json_t *devices, const json_t *device)
 
 static void add_answer(json_t *listing, const struct inquiry *inquiry)
 {
-    const char *broken = inquiry->answer ? json_get_text(inquiry->answer, "broken") : inquiry->failure;
+    const char *broken =
+        inquiry->answer ? json_get_text(inquiry->answer, "broken") : inquiry->failure;
     if (*broken)
         add_problem(listing, inquiry, broken, true);
     size_t index;

@@ -156,7 +156,8 @@ json_t *devices_pick(const json_t *listing, const struct device_choice *choice, 
     json_array_foreach (devices, index, device) {
         /* A CPU does not stand in for a missing GPU. */
         alike += preference(device) == preference(best);
-        if (device == best || (all && json_text_is(device, "backend", json_get_text(best, "backend"))))
+        if (device == best ||
+            (all && json_text_is(device, "backend", json_get_text(best, "backend"))))
             json_array_append(chosen, device);
     }
     if (check_expectations(chosen, alike, choice, error))

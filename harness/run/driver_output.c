@@ -19,13 +19,15 @@ void driver_output_write(struct driver_output *output, struct journal *journal)
     if (output->count && output->count == output->count_written)
         return;
     output->count_written = output->count;
-    uint64_t before_last = output->count > OUTPUT_LAST_LINES ? output->count - OUTPUT_LAST_LINES : 0;
+    uint64_t before_last =
+        output->count > OUTPUT_LAST_LINES ? output->count - OUTPUT_LAST_LINES : 0;
     json_t *lines = json_array();
     for (uint64_t n = 0; n < before_last && n < OUTPUT_FIRST_LINES; n++)
         json_array_append_new(lines, json_text(output->first[n]));
     if (before_last > OUTPUT_FIRST_LINES)
-        json_array_append_new(lines, json_textf("[%llu lines left out]",
-                                                (unsigned long long)before_last - OUTPUT_FIRST_LINES));
+        json_array_append_new(lines,
+                              json_textf("[%llu lines left out]",
+                                         (unsigned long long)before_last - OUTPUT_FIRST_LINES));
     for (uint64_t n = before_last; n < output->count; n++)
         json_array_append_new(lines, json_text(output->last[n % OUTPUT_LAST_LINES]));
     journal_fact(journal, "driver_output", lines);

@@ -56,8 +56,8 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
 
 static json_t *relevant_variables(const struct backend *backend)
 {
-    static const char *const general[] = {"LD_PRELOAD=", "LD_LIBRARY_PATH=", "GLIBC_TUNABLES=",
-                                          "MALLOC_", NULL};
+    static const char *const general[] = {
+        "LD_PRELOAD=", "LD_LIBRARY_PATH=", "GLIBC_TUNABLES=", "MALLOC_", NULL};
     json_t *variables = json_object();
     for (char **each = environ; *each; each++) {
         const char *equals = strchr(*each, '=');

@@ -3,5 +3,6 @@
 
 #include "backends/backend.h"
 
-/* The report's `environment`, but for the libraries, which the worker knows. `backend` may be NULL. */
+/* The report's `environment`, but for the libraries, which the worker knows. `backend` may be NULL.
+ */
 json_t *environment_describe(const struct backend *backend);

@@ -74,10 +74,11 @@ static bool stage(struct executor *executor, struct action *action)
                 size / (size_t)getpagesize() < (size_t)sysconf(_SC_PHYS_PAGES) / 2;
     if (fits && action->pinned && !executor->backend->pin(&executor->lane, size, &action->staging))
         return false;
-    if (!fits || (!action->pinned &&
-                  !(action->staging.handle = aligned_alloc(STAGING_ALIGNMENT, size)))) {
-        char *detail = xasprintf("The host cannot hold %zu transfers of %s. Lower --depth or the size.",
-                                 action->slots, format_bytes((double)action->step->bytes).text);
+    if (!fits ||
+        (!action->pinned && !(action->staging.handle = aligned_alloc(STAGING_ALIGNMENT, size)))) {
+        char *detail =
+            xasprintf("The host cannot hold %zu transfers of %s. Lower --depth or the size.",
+                      action->slots, format_bytes((double)action->step->bytes).text);
         lane_fail(&executor->lane, "ENOMEM", detail);
         free(detail);
         return false;
@@ -104,7 +105,8 @@ bool executor_unstage(struct executor *executor)
         struct action *action = &executor->actions[i];
         if (!action->pinned)
             free(action->staging.handle);
-        else if (action->staging.handle && !executor->backend->unpin(&executor->lane, &action->staging))
+        else if (action->staging.handle &&
+                 !executor->backend->unpin(&executor->lane, &action->staging))
             return false;
     }
     return true;
@@ -142,7 +144,8 @@ static bool verify(struct executor *executor, const struct action *action, size_
     if (__builtin_expect(wrong == 0, 1))
         return true;
     size_t index = 0;
-    while (index + 1 < step->bytes / 4 && words[index] == pattern_word(expect->value, iteration, index))
+    while (index + 1 < step->bytes / 4 &&
+           words[index] == pattern_word(expect->value, iteration, index))
         index++;
     executor->wrong = (struct wrong_result){
         .found = true,

@@ -53,7 +53,8 @@ static bool is_working(struct tenant *tenant, int tid)
     return has_changed;
 }
 
-static bool may_compile(const struct supervisor *supervisor, const struct flight *flight, size_t lane)
+static bool may_compile(const struct supervisor *supervisor, const struct flight *flight,
+                        size_t lane)
 {
     size_t step = FLIGHT_LOAD(flight->lanes[lane].step);
     return (step < supervisor->plan.step_count &&
@@ -102,7 +103,8 @@ static double patience(const struct supervisor *supervisor, struct tenant *tenan
     if (is_working(tenant, FLIGHT_LOAD(lane->tid)))
         watch->compiling = watch->stalled;
     return fmax(starting, SHORTEST_COMPILE_SECONDS) +
-           fmin(watch->compiling, fmax(COMPILER_FACTOR * starting, SHORTEST_WORKING_COMPILE_SECONDS));
+           fmin(watch->compiling,
+                fmax(COMPILER_FACTOR * starting, SHORTEST_WORKING_COMPILE_SECONDS));
 }
 
 int hangs_check(const struct supervisor *supervisor, struct seat *seat, double elapsed)

@@ -94,7 +94,8 @@ json_t *kernel_cache_describe(const struct kernel_cache *cache)
 {
     char *folder = folder_of(cache);
     json_t *variables = json_object();
-    const char *const names[] = {cache->switch_variable, cache->folder_variable, cache->limit_variable};
+    const char *const names[] = {cache->switch_variable, cache->folder_variable,
+                                 cache->limit_variable};
     for (size_t i = 0; i < COUNT_OF(names) && names[i]; i++)
         json_object_set_new(variables, names[i], json_text(getenv(names[i])));
     json_t *json = json_pack("{so}", "variables", variables);

@@ -6,7 +6,8 @@
 /* NULL if the device's driver has none that we know of. */
 const struct kernel_cache *kernel_cache_of(const struct backend *backend, const json_t *device);
 
-/* The report's `kernel_cache`: its `folder`, `bytes`, `variables`, and `problem` if one is plain. */
+/* The report's `kernel_cache`: its `folder`, `bytes`, `variables`, and `problem` if one is plain.
+ */
 json_t *kernel_cache_describe(const struct kernel_cache *cache);
 
 /* Where a cache would lie in a home that cannot be written, sets its variable to a folder that can.

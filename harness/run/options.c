@@ -32,7 +32,8 @@ json_t *run_options_to_json(const struct run_options *options)
     json_object_set_new(json, "diagnosis", json_boolean(!options->no_diagnosis));
     json_set_number(json, "replay_limit",
                     options->replay_limit > 0 ? options->replay_limit : DEFAULT_REPLAY_LIMIT);
-    json_set_count(json, "core_limit", options->core_limit ? options->core_limit : DEFAULT_CORE_LIMIT);
+    json_set_count(json, "core_limit",
+                   options->core_limit ? options->core_limit : DEFAULT_CORE_LIMIT);
     const struct monitor_settings *monitors = &options->monitors;
     for (size_t i = 0; i < monitors->driver_processes.count; i++)
         json_append(json, "driver_processes", json_text(monitors->driver_processes.items[i]));
@@ -111,10 +112,11 @@ bool run_check(const struct run_request *request, struct error *error)
         return false;
     bool valid = !request->options.graph || check_graph(request, &plan, error);
     if (valid && at_least_one(request->options.threads) * plan.loop_count > FLIGHT_LANES)
-        valid = error_set(error, STATUS_USAGE, "--threads: more than %d threads in all",
-                          FLIGHT_LANES);
+        valid =
+            error_set(error, STATUS_USAGE, "--threads: more than %d threads in all", FLIGHT_LANES);
     for (size_t i = 0; valid && request->backend && i < json_array_size(request->devices); i++)
-        valid = backend_supports(request->backend, json_array_get(request->devices, i), &plan, error);
+        valid =
+            backend_supports(request->backend, json_array_get(request->devices, i), &plan, error);
     plan_free(&plan);
     return valid;
 }

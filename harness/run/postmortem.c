@@ -63,7 +63,8 @@ static void add_life(const struct supervisor *supervisor, const struct seat *sea
                             json_pack("[II]", (json_int_t)first, (json_int_t)last));
     const struct flight_fault *fault = &tenant->flight->fault;
     double silence = tenant->lanes[lane - tenant->flight->lanes].stalled + tenant->failed_for;
-    double moment = FLIGHT_LOAD(fault->is_fatal) ? (double)fault->ns / 1e9 : clock_seconds() - silence;
+    double moment =
+        FLIGHT_LOAD(fault->is_fatal) ? (double)fault->ns / 1e9 : clock_seconds() - silence;
     double seconds = fmax(0, supervisor_seconds(supervisor, moment) - tenant->let_run_at);
     if (seat->state == SEAT_RUNNING)
         json_set_number(finding, "worker_seconds", round(1e3 * seconds) / 1e3);

@@ -44,7 +44,8 @@ const char *recurrence_of(const struct lifetime *lives, size_t count)
     if (count < 3)
         return "unknown";
     /* A driver's timer may start with the process, the loop or the first finished kernel. */
-    double by_time = fmin(width_of(times), fmin(width_of(ages), width_of(steady_times))) / steady_times.high;
+    double by_time =
+        fmin(width_of(times), fmin(width_of(ages), width_of(steady_times))) / steady_times.high;
     double by_iteration = width_of(lasts) / lasts.high;
     if (by_iteration <= ITERATION_TOLERANCE && !(by_time <= by_iteration))
         return "same_iteration";
@@ -56,8 +57,11 @@ static struct lifetime lifetime_of(const json_t *finding, const json_t *workers)
     const json_t *worker = json_array_get(workers, json_get_count(finding, "worker"));
     double last = json_get_number(finding, "worker_iteration");
     const json_t *range = json_object_get(finding, "iteration_range");
-    double width = json_number_value(json_array_get(range, 1)) - json_number_value(json_array_get(range, 0));
-    return (struct lifetime){last - width, last, json_get_number(finding, "worker_seconds"), json_get_number(worker, "start_seconds"), json_get_number(worker, "first_launch_seconds")};
+    double width =
+        json_number_value(json_array_get(range, 1)) - json_number_value(json_array_get(range, 0));
+    return (struct lifetime){last - width, last, json_get_number(finding, "worker_seconds"),
+                             json_get_number(worker, "start_seconds"),
+                             json_get_number(worker, "first_launch_seconds")};
 }
 
 static void tell(struct journal *journal, const char *pattern, size_t count, struct lifetime mean)
@@ -65,11 +69,15 @@ static void tell(struct journal *journal, const char *pattern, size_t count, str
     if (strcmp(pattern, "same_iteration") == 0 && mean.last == 0)
         journal_note(journal, "All %zu deaths came before the loop.", count);
     else if (strcmp(pattern, "same_iteration") == 0)
-        journal_note(journal, "The %zu deaths recur at one iteration: at or near each worker's own "
-                              "iteration %s.", count, format_count(round(mean.last)).text);
+        journal_note(journal,
+                     "The %zu deaths recur at one iteration: at or near each worker's own "
+                     "iteration %s.",
+                     count, format_count(round(mean.last)).text);
     else if (strcmp(pattern, "same_time") == 0)
-        journal_note(journal, "The %zu deaths recur after one length of time: about %s into each "
-                              "worker's loop.", count, format_duration(mean.seconds).text);
+        journal_note(journal,
+                     "The %zu deaths recur after one length of time: about %s into each "
+                     "worker's loop.",
+                     count, format_duration(mean.seconds).text);
     else if (strcmp(pattern, "random") == 0)
         journal_note(journal, "The %zu deaths come at random: on average once in %s iterations.",
                      count, format_count(round(mean.last)).text);

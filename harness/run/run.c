@@ -16,7 +16,8 @@ static void stop_for_monitor(void *supervisor, const char *reason, const char *d
 static void note_workload_and_devices(struct supervisor *supervisor)
 {
     const struct plan *plan = &supervisor->plan;
-    for (const struct symbol *each = plan->symbols; each < plan->symbols + plan->symbol_count; each++)
+    for (const struct symbol *each = plan->symbols; each < plan->symbols + plan->symbol_count;
+         each++)
         if (each->leaked)
             journal_note(supervisor->journal,
                          "The workload leaks on purpose: it never releases the %s '%s' of line %d.",
@@ -29,7 +30,8 @@ static void note_workload_and_devices(struct supervisor *supervisor)
             journal_note(supervisor->journal,
                          "On a CPU device, device memory is the heap of the driver's process.");
     if (strcmp(supervisor->request->backend->name, "null") == 0)
-        journal_note(supervisor->journal, "The null backend has no driver: it measures soak itself.");
+        journal_note(supervisor->journal,
+                     "The null backend has no driver: it measures soak itself.");
     if (kernel_caches_moved_to() && supervisor->request->backend->diagnosis)
         journal_note(supervisor->journal,
                      "The home folder cannot be written, so drivers keep their kernels in %s.",
@@ -51,8 +53,8 @@ static struct journal *begin_journal(const struct run_request *request, struct e
         journal_fact(journal, "device", json_deep_copy(json_array_get(request->devices, 0)));
         journal_fact(journal, "devices", json_deep_copy(request->devices));
     }
-    json_t *iterations = json_pack("{sn si si si}", "requested", "completed", 0, "per_second", 0,
-                                   "seconds", 0);
+    json_t *iterations =
+        json_pack("{sn si si si}", "requested", "completed", 0, "per_second", 0, "seconds", 0);
     if (request->options.iterations)
         json_set_count(iterations, "requested", request->options.iterations);
     journal_fact(journal, "iterations", iterations);
@@ -112,8 +114,8 @@ static void equip(struct supervisor *supervisor)
 
 static void release(struct supervisor *supervisor)
 {
-    FOR_EACH_SEAT (supervisor, seat)
-        seat_free(seat);
+    FOR_EACH_SEAT(supervisor, seat)
+    seat_free(seat);
     free(supervisor->seats);
     free(supervisor->output);
     json_decref(supervisor->workers);
@@ -134,7 +136,8 @@ void run_trial(struct supervisor *run, struct trial *trial, const char *activity
                     .procs = 1,
                     .pinned = run->options.pinned,
                     .no_diagnosis = true,
-                    .hang_timeout = trial->hang_timeout ? trial->hang_timeout : run->options.hang_timeout},
+                    .hang_timeout =
+                        trial->hang_timeout ? trial->hang_timeout : run->options.hang_timeout},
         .plan = run->plan,
         .journal = journal_create(NULL, &error),
         .trial = trial,
@@ -158,9 +161,9 @@ static void finish(struct supervisor *supervisor)
     sampling_write_progress(supervisor, true);
     driver_output_write(supervisor->output, supervisor->journal);
     sharing_report(supervisor);
-    FOR_EACH_SEAT (supervisor, seat)
-        if (seat->tenant.died)
-            supervisor_stop(supervisor, "death", "The worker did not survive.");
+    FOR_EACH_SEAT(supervisor, seat)
+    if (seat->tenant.died)
+        supervisor_stop(supervisor, "death", "The worker did not survive.");
     supervisor_stop(supervisor, "done", "All that was asked for ran.");
     if (supervisor->options.churn)
         leftovers_judge(&supervisor->leftovers, supervisor->journal);

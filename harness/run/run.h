@@ -26,9 +26,9 @@ struct run_options {
 /* A run in progress, as its observer sees it. */
 struct run_view {
     const struct record *record;
-    bool looping;       /* set-up is over */
-    uint64_t completed; /* verified iterations */
-    double seconds;     /* since the loop began, without pauses */
+    bool looping;         /* set-up is over */
+    uint64_t completed;   /* verified iterations */
+    double seconds;       /* since the loop began, without pauses */
     const char *activity; /* a sentence on what soak is doing after the loop, or NULL */
     /* The observer sets these to end the run. The reason "done" lets it pass. */
     const char *stop_reason;

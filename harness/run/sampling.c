@@ -22,9 +22,13 @@ void sampling_begin(struct supervisor *supervisor, struct seat *seat)
         seat->series[i] =
             monitor_series(&supervisor->host, owner, about[i][0], about[i][1], about[i][2]);
     json_decref(owner);
-    /* The heap at the end of each life is level, unless something that outlives workers feeds it. */
-    if (supervisor->options.churn && !json_text_is(journal_record(supervisor->journal)->series[seat->series[HEAP]].about, "role", "judged"))
-        journal_amend_series(supervisor->journal, seat->series[HEAP], json_pack("{ss}", "role", "judged"));
+    /* The heap at the end of each life is level, unless something that outlives workers feeds it.
+     */
+    if (supervisor->options.churn &&
+        !json_text_is(journal_record(supervisor->journal)->series[seat->series[HEAP]].about, "role",
+                      "judged"))
+        journal_amend_series(supervisor->journal, seat->series[HEAP],
+                             json_pack("{ss}", "role", "judged"));
 }
 
 void sampling_attach_evidence(struct supervisor *supervisor, const struct seat *seat,
@@ -39,7 +43,8 @@ struct moment sampling_seat_moment(const struct supervisor *supervisor, const st
     double sum = 0;
     for (size_t i = 0; seat->tenant.flight && i < supervisor->lane_count; i++)
         sum += (double)FLIGHT_LOAD(seat->tenant.flight->lanes[i].verified);
-    return (struct moment){(double)seat->tenant.iterations_before + sum / (double)supervisor->lane_count,
+    return (struct moment){(double)seat->tenant.iterations_before +
+                               sum / (double)supervisor->lane_count,
                            supervisor_seconds(supervisor, clock_seconds())};
 }
 
@@ -93,17 +98,25 @@ void sampling_read_checkpoints(struct supervisor *supervisor, struct seat *seat)
     struct flight *flight = seat->tenant.flight;
     uint32_t taken = atomic_load(&flight->checkpoints_taken);
     /* A driver's stray write may have hit the recorder. */
-    if (taken == seat->tenant.checkpoints_read || taken - seat->tenant.checkpoints_read > FLIGHT_CHECKPOINTS)
+    if (taken == seat->tenant.checkpoints_read ||
+        taken - seat->tenant.checkpoints_read > FLIGHT_CHECKPOINTS)
         return;
     bool is_first = seat->tenant.checkpoints_read == 1;
-    for (; seat->tenant.checkpoints_read != taken; seat->tenant.checkpoints_read++)
-        record_checkpoint(supervisor, seat,
-                          &flight->checkpoints[seat->tenant.checkpoints_read % FLIGHT_CHECKPOINTS]);
+    bool is_wanted = false;
+    for (; seat->tenant.checkpoints_read != taken; seat->tenant.checkpoints_read++) {
+        const struct checkpoint *checkpoint =
+            &flight->checkpoints[seat->tenant.checkpoints_read % FLIGHT_CHECKPOINTS];
+        record_checkpoint(supervisor, seat, checkpoint);
+        is_wanted |= checkpoint->wants_readings;
+    }
     if (is_first)
         startup_write(supervisor, seat);
-    bool is_wanted = !supervisor->options.churn || is_first || FLIGHT_LOAD(flight->loop_ended_ns);
+    if (is_first && !supervisor->options.churn)
+        sampling_write_progress(supervisor, false);
+    is_wanted &= !supervisor->options.churn || is_first || FLIGHT_LOAD(flight->loop_ended_ns);
     /* A worker that has given up waiting for us may be tearing down by now. */
-    if (seat->tenant.monitored && is_wanted && FLIGHT_LOAD(flight->phase) == PHASE_LOOP && !seat->tenant.child.ended) {
+    if (seat->tenant.monitored && is_wanted && FLIGHT_LOAD(flight->phase) == PHASE_LOOP &&
+        !seat->tenant.child.ended) {
         monitors_sample_worker(supervisor->monitors, &seat->worker,
                                sampling_seat_moment(supervisor, seat));
         if (leads(supervisor, seat) && !supervisor->options.churn)
@@ -167,7 +180,8 @@ void sampling_write_progress(struct supervisor *supervisor, bool is_last)
 {
     double total_rate = 0;
     double seconds = 0;
-    FOR_EACH_SEAT (supervisor, seat) {
+    FOR_EACH_SEAT(supervisor, seat)
+    {
         if (!seat->summary || !seat->tenant.flight)
             continue;
         total_rate += seat_rate(supervisor, seat);

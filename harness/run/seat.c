@@ -22,11 +22,12 @@ static int write_job(const struct supervisor *supervisor, const struct seat *sea
     options.iterations -= options.iterations ? seat->tenant.iterations_before : 0;
     if (options.churn && (!options.iterations || options.churn < options.iterations))
         options.iterations = options.churn;
-    json_t *job = json_pack("{ss sO so so}", "backend", request->backend->name, "device",
-                            json_array_get(request->devices, seat->worker.device), "workload",
-                            workload_to_json(request->workload), "options",
-                            run_options_to_json(&options));
-    json_object_set_new(job, "may_dump_core", json_boolean(!supervisor->deaths && !supervisor->trial));
+    json_t *job =
+        json_pack("{ss sO so so}", "backend", request->backend->name, "device",
+                  json_array_get(request->devices, seat->worker.device), "workload",
+                  workload_to_json(request->workload), "options", run_options_to_json(&options));
+    json_object_set_new(job, "may_dump_core",
+                        json_boolean(!supervisor->deaths && !supervisor->trial));
     if (supervisor->trial)
         json_set_count(job, "careful_from", supervisor->trial->careful_from);
     int fd = memfd_create("soak-job", MFD_CLOEXEC);
@@ -59,9 +60,10 @@ static bool start_process(struct supervisor *supervisor, struct seat *seat, int 
         .environment = environment.items,
         .fds = {0, output, output, flight_fd, messages, job},
     };
-    bool started = job >= 0 && messages >= 0 && output >= 0
-                       ? child_start(&seat->tenant.child, &spec, error)
-                       : error_set(error, STATUS_ERROR, "cannot start a worker: %s", strerror(errno));
+    bool started =
+        job >= 0 && messages >= 0 && output >= 0
+            ? child_start(&seat->tenant.child, &spec, error)
+            : error_set(error, STATUS_ERROR, "cannot start a worker: %s", strerror(errno));
     close(job);
     close(messages);
     close(output);
@@ -75,9 +77,9 @@ static void enrol(struct supervisor *supervisor, struct seat *seat, bool continu
     seat->worker.pid = seat->tenant.child.pid;
     if (!continues) {
         seat->worker.id = json_array_size(supervisor->workers);
-        seat->summary = json_pack("{si si sI}", "id", (int)seat->worker.id, "device",
-                                  (int)seat->worker.device, "first_iteration",
-                                  (json_int_t)seat->tenant.iterations_before + 1);
+        seat->summary =
+            json_pack("{si si sI}", "id", (int)seat->worker.id, "device", (int)seat->worker.device,
+                      "first_iteration", (json_int_t)seat->tenant.iterations_before + 1);
         json_array_append_new(supervisor->workers, seat->summary);
         seat->first_checkpoint = (struct moment){0};
     }
@@ -91,8 +93,10 @@ bool seat_start(struct supervisor *supervisor, struct seat *seat, struct error *
     bool continues = seat->starts++ > 0 && !seat->tenant.died;
     uint64_t completed = seat_completed(supervisor, seat);
     seat_free(seat);
-    seat->tenant = (struct tenant){
-        .iterations_before = completed, .messages.fd = -1, .output.fd = -1, .started = clock_seconds()};
+    seat->tenant = (struct tenant){.iterations_before = completed,
+                                   .messages.fd = -1,
+                                   .output.fd = -1,
+                                   .started = clock_seconds()};
     int flight_fd;
     if (!(seat->tenant.flight = flight_create(&flight_fd, error)))
         return false;
@@ -137,7 +141,8 @@ static void take_message(struct supervisor *supervisor, struct seat *seat, json_
         seat->tenant.failure = json_incref(message);
     else if (json_text_is(message, "type", "aftermath"))
         take_aftermath(seat->tenant.failure, value);
-    else if (json_text_is(message, "type", "evidence") && seat->tenant.monitored && !supervisor->options.churn)
+    else if (json_text_is(message, "type", "evidence") && seat->tenant.monitored &&
+             !supervisor->options.churn)
         sampling_attach_evidence(supervisor, seat, json_incref(value));
     else if (json_text_is(message, "type", "item") && seat->starts == 1)
         journal_item(supervisor->journal, key, json_incref(value));

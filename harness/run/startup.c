@@ -48,14 +48,16 @@ void startup_note(struct supervisor *supervisor, struct seat *seat)
     if (tenant->checkpoints_read <= 1)
         startup_write(supervisor, seat);
     if (tenant->ready)
-        json_set_number(seat->summary, "start_seconds", round((tenant->ready - tenant->started) * 1e6) / 1e6);
+        json_set_number(seat->summary, "start_seconds",
+                        round((tenant->ready - tenant->started) * 1e6) / 1e6);
     if (took->first_launch > 0)
-        json_set_number(seat->summary, "first_launch_seconds", round(took->first_launch * 1e6) / 1e6);
+        json_set_number(seat->summary, "first_launch_seconds",
+                        round(took->first_launch * 1e6) / 1e6);
     if (seat != supervisor->seats || !(took->first_launch > 0))
         return;
     /* Some drivers compile at the first launch. What every launch takes is not that. */
-    double compile =
-        took->build + fmax(0, took->first_launch - tenant->latency * (double)supervisor->options.depth);
+    double compile = took->build + fmax(0, took->first_launch -
+                                               tenant->latency * (double)supervisor->options.depth);
     struct starts *starts = &supervisor->starts;
     if (starts->count++ == 0)
         starts->first_compile = compile;
@@ -84,7 +86,8 @@ static char *cache_in_words(const json_t *about)
     return text;
 }
 
-/* The first start may have found its kernels in the cache, so only an empty one shows a cold start. */
+/* The first start may have found its kernels in the cache, so only an empty one shows a cold start.
+ */
 static double time_cold_start(struct supervisor *supervisor, const struct kernel_cache *cache)
 {
     bool may_try = !supervisor->options.no_diagnosis && !signals_interrupt() &&
@@ -107,20 +110,22 @@ static void report_slow_starts(struct supervisor *supervisor, const json_t *abou
 {
     double later = supervisor->starts.quickest_later_compile;
     char *words = cache_in_words(about);
-    char *sentence = xasprintf("A second start is as slow as %s: it spent %s on compiling, and that "
-                               "one %s. %s",
-                               isnan(cold) ? "the first" : "a cold one", format_duration(later).text,
-                               format_duration(isnan(cold) ? supervisor->starts.first_compile : cold).text, words);
+    char *sentence = xasprintf(
+        "A second start is as slow as %s: it spent %s on compiling, and that "
+        "one %s. %s",
+        isnan(cold) ? "the first" : "a cold one", format_duration(later).text,
+        format_duration(isnan(cold) ? supervisor->starts.first_compile : cold).text, words);
     bool is_certain = json_object_get(about, "problem") || (later >= SLOW_SECONDS && !isnan(cold));
     if (supervisor->options.churn && is_certain) {
-        json_t *finding = json_pack("{ss ss ss si}", "kind", "slowdown", "process", "worker", "metric",
-                                    "startup", "device", 0);
+        json_t *finding = json_pack("{ss ss ss si}", "kind", "slowdown", "process", "worker",
+                                    "metric", "startup", "device", 0);
         json_set_count(finding, "onset_iteration", supervisor->options.churn + 1);
         json_set_number(finding, "compile_seconds", later);
         finding_explain(finding, "%s", sentence);
         json_append(finding, "advice",
-                    json_pack("{ss}", "text", "Switch the kernel cache on, and give it enough room "
-                                              "in a folder that can be written."));
+                    json_pack("{ss}", "text",
+                              "Switch the kernel cache on, and give it enough room "
+                              "in a folder that can be written."));
         journal_finding(supervisor->journal, finding);
     } else {
         journal_note(supervisor->journal, "%s", sentence);
@@ -138,10 +143,13 @@ static void judge_later_starts(struct supervisor *supervisor, const struct kerne
         return;
     double cold = supervisor->options.churn ? time_cold_start(supervisor, cache) : NAN;
     if (!isnan(cold))
-        journal_fact(supervisor->journal, "startup", json_pack("{so}", "cold_compile", json_quantity(cold)));
+        journal_fact(supervisor->journal, "startup",
+                     json_pack("{so}", "cold_compile", json_quantity(cold)));
     bool has_cause = json_object_get(about, "problem");
     if (has_cause ? later >= AS_SLOW_AS_COLD / 2 * fmin(cold, starts->first_compile)
-                  : later >= AS_SLOW_AS_COLD * (isnan(cold) ? fmax(starts->first_compile, LONG_FIRST_COMPILE_SECONDS) : cold))
+                  : later >= AS_SLOW_AS_COLD * (isnan(cold) ? fmax(starts->first_compile,
+                                                                   LONG_FIRST_COMPILE_SECONDS)
+                                                            : cold))
         report_slow_starts(supervisor, about, cold);
 }
 
@@ -161,7 +169,8 @@ void startup_judge(struct supervisor *supervisor)
     journal_fact(supervisor->journal, "kernel_cache", json_incref(about));
     if (starts->count > 1) {
         judge_later_starts(supervisor, cache, about);
-    } else if (json_object_get(about, "problem") || starts->first_compile >= LONG_FIRST_COMPILE_SECONDS) {
+    } else if (json_object_get(about, "problem") ||
+               starts->first_compile >= LONG_FIRST_COMPILE_SECONDS) {
         char *words = cache_in_words(about);
         journal_note(supervisor->journal,
                      "Compiling took %s. %s A run with --churn shows whether every start does.",

@@ -33,12 +33,13 @@ bool succession_proceed(struct supervisor *supervisor)
 {
     bool all_gone = supervisor_count_seats(supervisor, SEAT_EMPTY) == supervisor->seat_count;
     bool any_due = false;
-    FOR_EACH_SEAT (supervisor, seat)
-        any_due |= seat->awaits_successor && !supervisor->end_reason;
+    FOR_EACH_SEAT(supervisor, seat)
+    any_due |= seat->awaits_successor && !supervisor->end_reason;
     if (supervisor->options.churn && (!all_gone || !pause_between_workers(supervisor, !any_due)))
         return true;
     struct error error;
-    FOR_EACH_SEAT (supervisor, seat) {
+    FOR_EACH_SEAT(supervisor, seat)
+    {
         if (seat->awaits_successor && !supervisor->end_reason &&
             !(journal_healthy(supervisor->journal, &error) && seat_start(supervisor, seat, &error)))
             supervisor_fail(supervisor, &error);

@@ -20,7 +20,8 @@ enum { MAX_WAKE_FDS = 16 };
 
 double supervisor_seconds(const struct supervisor *supervisor, double clock)
 {
-    return supervisor->loop_began ? fmax(0, clock - supervisor->loop_began - supervisor->paused) : 0;
+    return supervisor->loop_began ? fmax(0, clock - supervisor->loop_began - supervisor->paused)
+                                  : 0;
 }
 
 bool supervisor_ends_as(const struct supervisor *supervisor, const char *reason)
@@ -133,7 +134,8 @@ static void keep_journal(struct supervisor *supervisor, double seconds)
 {
     if (supervisor->loop_began && seconds >= supervisor->progress_due) {
         sampling_write_progress(supervisor, false);
-        supervisor->progress_due = seconds + fmin(fmax(seconds / 100, 0.5), SYNC_PERIOD_SECONDS);
+        supervisor->progress_due =
+            seconds + fmin(fmax(seconds / 50, TICK_SECONDS), SYNC_PERIOD_SECONDS);
         if (seconds >= supervisor->sync_due) {
             journal_sync(supervisor->journal);
             supervisor->sync_due = seconds + SYNC_PERIOD_SECONDS / 2;
@@ -167,8 +169,9 @@ static void await_news(struct supervisor *supervisor, double seconds)
 {
     struct pollfd *fds = xcalloc(MAX_WAKE_FDS + 2 * supervisor->seat_count, sizeof *fds);
     int wake_fds[MAX_WAKE_FDS];
-    size_t monitor_count =
-        is_monitoring(supervisor) ? monitors_wake_fds(supervisor->monitors, wake_fds, MAX_WAKE_FDS) : 0;
+    size_t monitor_count = is_monitoring(supervisor)
+                               ? monitors_wake_fds(supervisor->monitors, wake_fds, MAX_WAKE_FDS)
+                               : 0;
     size_t count = 0;
     for (; count < monitor_count; count++)
         fds[count] = (struct pollfd){wake_fds[count], POLLIN, 0};
@@ -221,10 +224,12 @@ static void lay_out_seats(struct supervisor *supervisor)
     size_t first = supervisor->trial ? supervisor->trial->device : 0;
     supervisor->seat_count = devices * supervisor->options.procs;
     supervisor->seats = xcalloc(supervisor->seat_count, sizeof *supervisor->seats);
-    FOR_EACH_SEAT (supervisor, seat) {
+    FOR_EACH_SEAT(supervisor, seat)
+    {
         seat->state = SEAT_EMPTY;
         seat->awaits_successor = true;
-        seat->worker.device = first + (size_t)(seat - supervisor->seats) / supervisor->options.procs;
+        seat->worker.device =
+            first + (size_t)(seat - supervisor->seats) / supervisor->options.procs;
         seat->tenant.messages.fd = seat->tenant.output.fd = -1;
     }
 }
@@ -254,4 +259,3 @@ void supervise(struct supervisor *supervisor)
     deaths_settle_driver_exit(supervisor, 0);
     signals_defer_pause(false);
 }
-

@@ -87,7 +87,8 @@ static void take_checkpoint(void)
 {
     struct flight_startup *startup = &worker.flight->startup;
     if (!startup->first_launch)
-        startup->first_launch = (double)(clock_ns() - FLIGHT_LOAD(worker.flight->loop_began_ns)) / 1e9;
+        startup->first_launch =
+            (double)(clock_ns() - FLIGHT_LOAD(worker.flight->loop_began_ns)) / 1e9;
     double sum = 0;
     uint64_t furthest = 0;
     bool all_done = true;
@@ -110,7 +111,8 @@ static void take_checkpoint(void)
     worker.next_checkpoint = furthest + stride;
     worker.timing_period = period < MOST_UNTIMED_BATCHES ? period : MOST_UNTIMED_BATCHES;
     if (worker.finished)
-        FLIGHT_STORE(worker.flight->phase, worker.options.churn_kills ? PHASE_DONE : PHASE_TEARDOWN);
+        FLIGHT_STORE(worker.flight->phase,
+                     worker.options.churn_kills ? PHASE_DONE : PHASE_TEARDOWN);
     if (worker.finished && worker.options.churn_kills)
         raise(SIGKILL);
 }
@@ -172,8 +174,7 @@ static void *run_lane(void *argument)
     must(executor, worker.backend->open_lane(lane) && executor_stage(executor, executor->loop));
     if (leads_copy)
         must(executor, executor_stage(executor, plan->setup) &&
-                           executor_stage(executor, plan->teardown) &&
-                           run_setup(executor));
+                           executor_stage(executor, plan->teardown) && run_setup(executor));
     if (executor == worker.executors)
         worker.flight->startup.setup = clock_seconds() - began - worker.flight->startup.build;
     meet(executor, begin_loop);
@@ -200,7 +201,7 @@ static void prepare_lanes(void)
         worker.executors[i].lane =
             (struct lane){.flight = &worker.flight->lanes[i],
                           .plan = plan,
-.alone = worker.lane_count == 1,
+                          .alone = worker.lane_count == 1,
                           .objects = objects + i / plan->loop_count * plan->symbol_count};
         FLIGHT_STORE(worker.flight->lanes[i].step, FLIGHT_NO_STEP);
         executor_init(&worker.executors[i], worker.backend, &worker.options,
@@ -208,9 +209,13 @@ static void prepare_lanes(void)
     }
     worker.last_iteration = worker.options.iterations ? worker.options.iterations : UINT64_MAX;
     worker.next_checkpoint = worker.timing_period = 1;
-    worker.checkpoints =
-        (struct checkpoints){.flight = worker.flight,
-                             .always_hold = plan->loop_creates};
+    worker.checkpoints = (struct checkpoints){
+        .flight = worker.flight,
+        .planned_iterations = worker.options.iterations,
+        .planned_seconds = worker.options.duration,
+        .always_hold = plan->loop_creates,
+        .always_read = worker.options.monitors.driver_processes.count > 0,
+    };
 }
 
 static void run_lanes(const json_t *device)

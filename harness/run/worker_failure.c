@@ -65,7 +65,8 @@ void worker_fail(struct executor *executor, size_t lane)
     if (probes) {
         json_t *learnt =
             executor->wrong.found ? read_again(executor) : test_stickiness(executor, step);
-        worker_send(json_pack("{ss so}", "type", "aftermath", "value", learnt ? learnt : json_object()));
+        worker_send(
+            json_pack("{ss so}", "type", "aftermath", "value", learnt ? learnt : json_object()));
     }
     _exit(STATUS_FAIL);
 }

@@ -186,8 +186,7 @@ static bool leaks_in(const json_t *findings, const struct stretch *stretch, cons
 static json_t *blame_shared(struct session *session, const json_t *findings, const json_t *finding)
 {
     bool balance = true;
-    FOR_EACH_STRETCH(session, stretch)
-    {
+    FOR_EACH_STRETCH (session, stretch) {
         if (leaks_in(findings, stretch, "objects"))
             return blame_objects(stretch, false);
         balance &= !json_array_size(stretch->unreleased);

@@ -8,9 +8,9 @@
 static void consider(void *opaque, pid_t pid)
 {
     struct session *session = opaque;
-    FOR_EACH_STRETCH(session, stretch)
-    if (stretch->worker.pid == pid && !stretch->has_ended)
-        return;
+    FOR_EACH_STRETCH (session, stretch)
+        if (stretch->worker.pid == pid && !stretch->has_ended)
+            return;
     stretch_begin(session, pid, true);
 }
 
@@ -35,8 +35,7 @@ void by_time_sample(struct session *session)
     if (now >= session->search_due)
         search(session, now);
     struct moment moment = session_moment(session);
-    FOR_EACH_STRETCH(session, stretch)
-    {
+    FOR_EACH_STRETCH (session, stretch) {
         if (!stretch->worker.pid || stretch->has_ended)
             continue;
         if (process_began(stretch->worker.pid, NULL))

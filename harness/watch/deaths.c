@@ -218,9 +218,9 @@ void deaths_driver_exited(void *opaque, json_t *finding)
 {
     struct session *session = opaque;
     json_set_number(finding, "seconds", session_moment(session).seconds);
-    FOR_EACH_PROCESS(session, process)
-    if (!json_object_get(finding, "call") && (process->stretch || !session->has_loop))
-        add_moment(finding, process->trace);
+    FOR_EACH_PROCESS (session, process)
+        if (!json_object_get(finding, "call") && (process->stretch || !session->has_loop))
+            add_moment(finding, process->trace);
     if (session->program.pid)
         json_set_text(finding, "worker_outcome", "unaffected");
     else

@@ -76,8 +76,8 @@ void stretch_end(struct session *session, struct stretch *stretch)
 static void begin_loop(struct session *session, const struct process *process)
 {
     if (session->monitors) {
-        FOR_EACH_STRETCH(session, stretch)
-        stretch->has_ended = true;
+        FOR_EACH_STRETCH (session, stretch)
+            stretch->has_ended = true;
         monitors_close(session->monitors);
         session->monitors = NULL;
         show_without_judging(session, NULL);
@@ -208,10 +208,10 @@ void stretches_process_ended(struct session *session, struct process *process)
 static const struct stretch *longest_stretch(struct session *session, size_t process)
 {
     const struct stretch *longest = NULL;
-    FOR_EACH_STRETCH(session, stretch)
-    if (!stretch->by_time && (!process || stretch->process == process) &&
-        (!longest || seconds_of(stretch) > seconds_of(longest)))
-        longest = stretch;
+    FOR_EACH_STRETCH (session, stretch)
+        if (!stretch->by_time && (!process || stretch->process == process) &&
+            (!longest || seconds_of(stretch) > seconds_of(longest)))
+            longest = stretch;
     return longest;
 }
 
@@ -233,9 +233,9 @@ static json_t *describe(const struct stretch *stretch)
 void stretches_write_progress(struct session *session)
 {
     json_t *workers = json_array();
-    FOR_EACH_STRETCH(session, stretch)
-    if (stretch->worker.pid)
-        json_array_append_new(workers, describe(stretch));
+    FOR_EACH_STRETCH (session, stretch)
+        if (stretch->worker.pid)
+            json_array_append_new(workers, describe(stretch));
     const struct stretch *longest = longest_stretch(session, 0);
     uint64_t requested = session->request->iterations;
     json_t *iterations = json_pack("{so sI so}", "requested",
@@ -256,8 +256,8 @@ static bool deserves_judging(struct session *session, const struct stretch *stre
     if (stretch->by_time)
         return false;
     bool is_first = true, was_left = stretch->was_left;
-    FOR_EACH_STRETCH(session, other)
-    is_first &= other >= stretch || other->process != stretch->process;
+    FOR_EACH_STRETCH (session, other)
+        is_first &= other >= stretch || other->process != stretch->process;
     const struct stretch *longest = longest_stretch(session, stretch->process);
     if (was_left && (round(stretch->latest.period) < 2 || (is_first && stretch != longest)))
         return false;
@@ -270,12 +270,11 @@ void stretches_choose_judged(struct session *session)
     if (!session->has_loop)
         return;
     size_t judged = 0, shown = 0;
-    FOR_EACH_STRETCH(session, stretch)
-    judged += deserves_judging(session, stretch);
+    FOR_EACH_STRETCH (session, stretch)
+        judged += deserves_judging(session, stretch);
     /* The analysis says how much more it would need of the one that came closest. */
     const struct stretch *closest = judged ? NULL : longest_stretch(session, 0);
-    FOR_EACH_STRETCH(session, stretch)
-    {
+    FOR_EACH_STRETCH (session, stretch) {
         if (deserves_judging(session, stretch) ||
             (stretch == closest && iterations_of(stretch) < JUDGED_ITERATIONS)) {
             if (stretch == longest_stretch(session, stretch->process) && judged < 4)

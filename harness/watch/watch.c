@@ -31,10 +31,10 @@ static void signal_program(struct session *session, int number)
 {
     if (session->program.pid && !session->program.has_ended)
         kill(session->program.pid, number);
-    FOR_EACH_PROCESS(session, process)
-    if (process->pid != session->program.pid && process->began &&
-        process_began(process->pid, NULL) == process->began)
-        kill(process->pid, number);
+    FOR_EACH_PROCESS (session, process)
+        if (process->pid != session->program.pid && process->began &&
+            process_began(process->pid, NULL) == process->began)
+            kill(process->pid, number);
 }
 
 void session_stop(struct session *session, const char *reason, const char *detail)
@@ -123,9 +123,9 @@ static void obey_limits(struct session *session)
     const struct watch_request *request = session->request;
     if (request->duration > 0 && clock_seconds() - session->began >= request->duration)
         session_stop(session, "done", "The time was up.");
-    FOR_EACH_STRETCH(session, stretch)
-    if (request->iterations && stretch->completed >= request->iterations)
-        session_stop(session, "done", "The iterations were done.");
+    FOR_EACH_STRETCH (session, stretch)
+        if (request->iterations && stretch->completed >= request->iterations)
+            session_stop(session, "done", "The iterations were done.");
     if (session->kill_at > 0 && clock_seconds() >= session->kill_at)
         signal_program(session, SIGKILL);
     /* Without a program or a duration, this is how watching ends. */
@@ -160,9 +160,9 @@ static bool goes_on(struct session *session)
 /* A driver's process may rightly go along with the last of its clients. */
 static bool is_monitoring(const struct session *session)
 {
-    FOR_EACH_PROCESS(session, process)
-    if (!process->trace->has_exited)
-        return session->monitors != NULL;
+    FOR_EACH_PROCESS (session, process)
+        if (!process->trace->has_exited)
+            return session->monitors != NULL;
     return session->monitors && !session->processes_seen;
 }
 
@@ -262,8 +262,7 @@ static void conclude(struct session *session)
 
 static void free_session(struct session *session)
 {
-    FOR_EACH_STRETCH(session, stretch)
-    {
+    FOR_EACH_STRETCH (session, stretch) {
         json_decref(stretch->marker);
         json_decref(stretch->heap_sites);
         json_decref(stretch->unreleased);

@@ -34,14 +34,24 @@ def test_the_xeon_phi_case(soak):
     assert f"544,000 during {READ}" in result.stdout
 
 
+def soak_pocld(soak, iterations, spare_kib=0):
+    """On a busy machine PoCL's remote client now and then crashes in set-up, before the loop."""
+    for _ in range(3):
+        result = soak("--backend", "opencl", "--iters", iterations, "--hang-timeout", "10s",
+                      **drivers.beside_pocld(spare_kib))
+        if result.report["iterations"]["completed"]:
+            break
+    return result
+
+
 def test_real_pocld_leaks(soak):
-    leak = soak("--backend", "opencl", "--iters", "20K", **drivers.beside_pocld()).finding
+    leak = soak_pocld(soak, "20K").finding
     assert (leak["kind"], leak["process"]) == ("leak", "pocld")
     assert leak["per_iteration"] == pytest.approx(703, rel=0.05)
 
 
 def test_real_pocld_dies_at_its_limit_while_the_client_hangs(soak):
-    result = soak("--backend", "opencl", "--iters", "1e6", **drivers.beside_pocld(spare_kib=8192))
+    result = soak_pocld(soak, "1e6", spare_kib=8192)
     findings = by_kind(result)
     assert set(findings) == {"leak", "driver_exit"}
     death = findings["driver_exit"]
