@@ -84,10 +84,13 @@ static void emit_open_lane(struct emitter *emitter)
 static bool close_lane(struct lane *lane)
 {
     CUgraphExec replay = cuda_lane(lane)->replay;
+    CUdeviceptr slots = cuda_lane(lane)->slots;
+    free(cuda_lane(lane)->gatherings);
     free(cuda_lane(lane)->has_run);
     free(lane->state);
     lane->state = NULL;
     return (!replay || CU_CALL(lane, cuGraphExecDestroy, replay)) &&
+           (!slots || CU_CALL(lane, cuMemFree, slots)) &&
            (!lane->queue || CU_CALL(lane, cuStreamDestroy, lane->queue));
 }
 

@@ -55,6 +55,8 @@ struct cuda_lane {
     bool *has_run; /* for each step that launches or records */
     CUstream queue_outside_capture;
     CUgraphExec replay;
+    CUdeviceptr slots;                 /* see gather.h */
+    struct cuda_gathering *gatherings; /* for each step, while a batch is recorded */
 };
 
 /* The caller frees it. */

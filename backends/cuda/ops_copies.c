@@ -1,5 +1,6 @@
 /* Transfers to, from and between buffers, and ways to set them. */
 #include "backends/cuda/arrays.h"
+#include "backends/cuda/gather.h"
 
 #include <string.h>
 
@@ -9,6 +10,8 @@ static bool run_transfer(struct lane *lane, const struct step *step, CUstream st
     CUdeviceptr start = cuda_start(lane, step);
     bool sends = step->op->flags & OP_SENDS;
     bool queued;
+    if (cuda_gathers(lane, step))
+        return cuda_gather(lane, step, stream);
     if (cuda_moves_array(lane->plan, step))
         queued = cuda_copy_array(lane, step, stream);
     else if (lane->blocking && !stream)
@@ -23,6 +26,10 @@ static bool run_transfer(struct lane *lane, const struct step *step, CUstream st
 
 static void emit_transfer(struct emitter *emitter, const struct step *step, const char *stream)
 {
+    if (cuda_emit_gathers(emitter, step)) {
+        cuda_emit_gather(emitter, step);
+        return;
+    }
     const char *start = cuda_emit_start(emitter, step);
     const char *staging = emit_staging(emitter, step);
     bool sends = step->op->flags & OP_SENDS;

@@ -1,5 +1,5 @@
 /* Graphs: those of a workload, and the one that --graph makes of a batch of iterations. */
-#include "backends/cuda/op.h"
+#include "backends/cuda/gather.h"
 
 #include <string.h>
 
@@ -226,7 +226,7 @@ const struct cuda_op cuda_graphs_family[] = {
 static bool begin_batch(struct lane *lane)
 {
     if (cuda_has(CUDA_CALL_cuGraphInstantiateWithFlags))
-        return begin_capture(lane, NULL);
+        return cuda_begin_gathering(lane) && begin_capture(lane, NULL);
     lane->failure.bad_input = true;
     return lane_fail(lane, "CUDA_ERROR_NOT_SUPPORTED", "--graph needs a driver for CUDA 11.4.");
 }
@@ -235,7 +235,7 @@ static bool end_batch(struct lane *lane)
 {
     CUgraphExec *replay = &cuda_lane(lane)->replay;
     CUgraph graph = NULL;
-    return end_capture(lane, NULL, &graph) &&
+    return cuda_end_gathering(lane) && end_capture(lane, NULL, &graph) &&
            (!*replay || CU_CALL(lane, cuGraphExecDestroy, *replay)) &&
            CU_CALL(lane, cuGraphInstantiateWithFlags, replay, graph, 0) &&
            CU_CALL(lane, cuGraphDestroy, graph);
@@ -259,6 +259,7 @@ const char *cuda_emit_lane_stream(struct emitter *emitter)
 
 void cuda_emit_begin_batch(struct emitter *emitter)
 {
+    cuda_emit_begin_gathering(emitter);
     emit_begin_capture(emitter, NULL);
     is_emitting_batch = true;
 }
@@ -266,6 +267,7 @@ void cuda_emit_begin_batch(struct emitter *emitter)
 void cuda_emit_end_batch(struct emitter *emitter)
 {
     const char *graph = emit_local(emitter, "CUgraph", "recording");
+    cuda_emit_end_gathering(emitter);
     is_emitting_batch = false;
     emit_end_capture(emitter, NULL, graph);
     CU_EMIT(emitter, "cuGraphInstantiateWithFlags(&%s, %s, 0)",
@@ -283,5 +285,6 @@ void cuda_emit_release_batch(struct emitter *emitter)
 {
     emit_open(emitter, "if (%s)", emit_local(emitter, "CUgraphExec", "recorded_batch"));
     CU_EMIT(emitter, "cuGraphExecDestroy(recorded_batch)");
+    cuda_emit_release_slots(emitter);
     emit_close(emitter);
 }

@@ -117,6 +117,14 @@ def test_a_flipped_bit_is_found(cuda, call, depth):
     assert (finding["kind"], finding["iteration"], finding["actual"]) == ("wrong_result", 700, 701)
 
 
+@pytest.mark.parametrize("read", [1, 700, 1024, 1025, 1100])
+def test_a_flipped_bit_in_a_graph_keeps_its_iteration(cuda, read):
+    finding = cuda("--graph", "--depth", 1100, "--iters", 5000,
+                   fault=f"cuMemcpyDtoDAsync:{read}:flip").finding
+    assert (finding["kind"], finding["actual"]) == ("wrong_result", finding["iteration"] ^ 1)
+    assert finding["iteration"] == read
+
+
 def test_an_error_is_named_at_its_call(cuda):
     finding = cuda("--iters", 1000, fault="cuMemcpyDtoH:77:error:999").finding
     assert (finding["iteration"], finding["call"]) == (77, "cuMemcpyDtoH")

@@ -19,12 +19,12 @@ def without_asides(calls):
                                "cuCtxPushCurrent", "cuCtxPopCurrent")]
 
 
-def trace_both(soak, folder, workload, *options):
-    common = ["--backend", "cuda", "--iters", ITERATIONS, *options]
+def trace_both(soak, folder, workload, *options, iterations=ITERATIONS):
+    common = ["--backend", "cuda", "--iters", iterations, *options]
     result = soak("--workload", workload, *common,
                   env=mock_cuda.environment(folder, trace=folder / "backend"))
     assert result.status in (0, 4), result
-    assert result.report["iterations"]["completed"] == ITERATIONS
+    assert result.report["iterations"]["completed"] == iterations
     emitted = soak("repro", "--emit", workload, *common)
     assert emitted.status == 0
     env = {**os.environ, **mock_cuda.environment(folder, trace=folder / "emitted"),
@@ -50,6 +50,21 @@ def test_workload(soak, tmp_path, name):
 def test_modes(soak, tmp_path, options):
     backend, emitted = trace_both(soak, tmp_path, "simulation", *options.split())
     assert sorted(without_asides(backend)) == sorted(without_asides(emitted))
+
+
+@pytest.mark.parametrize("depth, copies", [(1, 1), (3, 1), (1024, 1), (1030, 2)])
+def test_a_graph_gathers_its_small_reads(soak, tmp_path, depth, copies):
+    (tmp_path / "mine.soak").write_text(
+        "soak 1\nsetup:\n  buffer data size=4K\nloop:\n  write data data=iteration+index\n"
+        "  read data size=4 expect=iteration\n  read data expect=iteration+index\n"
+        "  read data size=100 offset=8 expect=iteration+index+2\n")
+    traces = trace_both(soak, tmp_path, tmp_path / "mine.soak", "--graph", "--depth", depth,
+                        iterations=3 * depth)
+    backend, emitted = ([call for call in trace if call[0].startswith(("cuMemcpy", "cuMemset"))]
+                        for trace in traces)
+    assert backend == emitted
+    assert [call for call, _ in backend].count("cuMemcpy2DAsync") == 2 * copies
+    assert traces[0][-1] == traces[1][-1] == ("left", 0)
 
 
 def test_a_kernel_from_source_with_every_kind_of_argument(soak, tmp_path):
