@@ -1,4 +1,6 @@
 """The CUDA backend on a real NVIDIA GPU."""
+import json
+import re
 import shutil
 import subprocess
 
@@ -37,12 +39,21 @@ def assert_ran(result, iterations):
     assert result.report["iterations"]["completed"] == iterations
 
 
+def charted(folder):
+    """The points of each line in the page's charts, by its label."""
+    page = (folder / "report.html").read_text()
+    charts = json.loads(re.search(r'id="chart-data">(.*?)</script>', page, re.DOTALL)[1])
+    return {line["label"]: line["points"] for chart in charts for line in chart["series"]}
+
+
 @pytest.mark.parametrize("backend", ["cuda", "opencl"])
 def test_a_million_iterations(soak, backend):
     result = soak("--backend", backend, "--device", "gpu", "--iters", "1e6")
     readings = {reading["metric"]: reading for reading in result.assert_passed()["readings"]}
     assert readings["device_memory"]["verdict"] == "clean"
-    assert "device_memory" in (result.folder / "report.html").read_text()
+    points = charted(result.folder)["device memory"]
+    assert max(points["x"]) > 900_000
+    assert min(points["y"]) > 0
 
 
 def test_a_buffer_that_is_never_freed(soak):
@@ -54,14 +65,16 @@ def test_a_buffer_that_is_never_freed(soak):
 
 def test_churn_beside_a_growing_neighbour(soak):
     names = ["buffer-churn", "cu-stream", "cu-event", "cu-module", "cu-graph", "context-churn"]
-    neighbour = soak.start(*CUDA, "--workload", "cu-unreleased-buffer", "--duration", "28s")
+    neighbour = soak.start(*CUDA, "--workload", "cu-unreleased-buffer", "--duration", "60s")
     runs = [soak.start(*CUDA, "--workload", name, "--duration", "25s") for name in names]
     for name, run in zip(names, runs):
         result = run.finish()
         assert result.report["findings"] == []
         # A context takes so long to create that a few dozen are too few for a verdict.
         assert result.status == 0 or (name, result.status) == ("context-churn", 4)
-    assert neighbour.finish().status == 1
+    # Left alone, it would wait while the driver takes back millions of buffers.
+    neighbour.terminate()
+    assert "device_memory" in [each.get("metric") for each in neighbour.finish().report["findings"]]
 
 
 @pytest.mark.parametrize("name", WORKLOADS)
@@ -102,3 +115,10 @@ def test_a_bad_write_has_a_reproducer(soak, tmp_path):
                                      "--graph --depth 64 --threads 4"])
 def test_the_fast_modes_verify(soak, options):
     assert_ran(soak(*CUDA, "--workload", "simulation", "--iters", 1000, *options.split()), 1000)
+
+
+@pytest.mark.parametrize("depth", [1, 64, 1030])
+def test_a_graph_gathers_its_reads_and_so_does_its_c(soak, depth):
+    options = ("--graph", "--depth", depth)
+    assert_ran(soak(*CUDA, "--iters", 5000, *options), 5000)
+    run_emitted(soak, "readback", *options)
