@@ -26,11 +26,13 @@ static const struct option_row rows[] = {
 
 extern const struct command report_command;
 
-/* People name the journal itself as often as its folder. */
+/* People name the journal or a report as often as their folder. */
 static char *run_folder(const char *path)
 {
     const char *slash = strrchr(path, '/');
-    if (strcmp(slash ? slash + 1 : path, JOURNAL_FILE) != 0)
+    const char *name = slash ? slash + 1 : path;
+    if (strcmp(name, JOURNAL_FILE) != 0 && strcmp(name, "report.json") != 0 &&
+        strcmp(name, "report.html") != 0)
         return xstrdup(path);
     return slash ? xstrndup(path, (size_t)(slash - path)) : xstrdup(".");
 }

@@ -91,13 +91,14 @@ static int publish(json_t *report, const char *folder, struct settings *settings
 /* A script that asked for a report gets one, even if all it says is why nothing ran. */
 static int refuse(struct run_request *request, struct settings *settings, const struct error *cause)
 {
-    int status = error_print(cause);
-    if (status == STATUS_USAGE || !(settings->out || settings->json || settings->metrics.path))
-        return status;
+    if (cause->status == STATUS_USAGE ||
+        !(settings->out || settings->json || settings->metrics.path))
+        return error_print(cause);
     struct error error;
     char *folder = folder_for_output(settings->out, request->workload->name, &error);
     request->folder = folder;
     json_t *report = folder ? run_refused(request, cause) : NULL;
+    int status = publish_cause(cause, report, settings->json);
     if (report)
         publish(report, folder, settings);
     free(folder);
@@ -138,7 +139,11 @@ static int soak(struct run_request *request, struct settings *settings)
                                           : run_soak(request, &error);
     progress_end(&settings->progress);
 
-    int status = !report || error.status != STATUS_PASS ? error_print(&error) : STATUS_PASS;
+    int status = STATUS_PASS;
+    if (!report || error.status == STATUS_USAGE)
+        status = error_print(&error);
+    else if (error.status != STATUS_PASS)
+        status = publish_cause(&error, report, settings->json);
     if (status == STATUS_USAGE)
         json_decref(report);
     else if (report)

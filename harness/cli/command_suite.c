@@ -60,10 +60,12 @@ static const struct option_row output_rows[] = {
 
 extern const struct command suite_command;
 
-static int publish(const struct suite *suite, struct settings *settings)
+static int publish(const struct suite *suite, struct settings *settings, const struct error *cause)
 {
     struct error error;
     json_t *report = suite_report(suite);
+    if (cause)
+        publish_cause(cause, report, settings->json);
     metrics_file_write(&settings->metrics, report);
     int status = publish_report(json_incref(report), suite->folder, settings->json);
     if (settings->write_known && !known_write(settings->write_known, report, &error))
@@ -79,19 +81,28 @@ static int soak(struct suite *suite, struct settings *settings, double began)
         &progress, suite, settings->json ? stderr : stdout, &settings->metrics);
     suite_run(suite, began, &observer);
     suite_progress_end(&progress);
-    return publish(suite, settings);
+    return publish(suite, settings, NULL);
 }
 
-static int list(const struct suite *suite)
+static int list(const struct suite *suite, bool as_json)
 {
+    json_t *entries = json_array();
     size_t index;
     const json_t *member;
     json_array_foreach (suite_members(suite), index, member) {
+        const char *name = json_get_text(member, "name");
+        const char *about = json_get_text(json_object_get(member, "workload"), "about");
         const char *skipped = json_get_text(member, "skipped");
-        print_safely(
-            stdout, "%-28s %s%s\n", json_get_text(member, "name"), *skipped ? "skipped: " : "",
-            *skipped ? skipped : json_get_text(json_object_get(member, "workload"), "about"));
+        json_array_append_new(entries, json_pack("{so so so*}", "name", json_text(name), "about",
+                                                 json_text(about), "skipped",
+                                                 *skipped ? json_text(skipped) : NULL));
+        if (!as_json)
+            print_safely(stdout, "%-28s %s%s\n", name, *skipped ? "skipped: " : "",
+                         *skipped ? skipped : about);
     }
+    if (as_json)
+        json_print(stdout, entries);
+    json_decref(entries);
     return STATUS_PASS;
 }
 
@@ -110,13 +121,14 @@ static bool claim_folder(struct suite *suite, const struct settings *settings, s
 static int refuse(struct suite *suite, struct settings *settings, const struct error *cause)
 {
     struct error error;
-    int status = error_print(cause);
-    if (status != STATUS_ERROR || settings->list || !(settings->out || settings->json) ||
+    if (cause->status != STATUS_ERROR || settings->list || !(settings->out || settings->json) ||
         !claim_folder(suite, settings, &error))
-        return status;
-    suite_set_end(suite, "error", cause->cause);
+        return error_print(cause);
+    char *detail = xasprintf("%s%s%s", cause->cause, *cause->remedy ? "\n" : "", cause->remedy);
+    suite_set_end(suite, "error", detail);
+    free(detail);
     settings->write_known = NULL; /* an empty list must not replace the last one */
-    return publish(suite, settings);
+    return publish(suite, settings, cause);
 }
 
 static bool apply_preset(struct settings *settings, struct error *error)
@@ -159,7 +171,7 @@ static int start(struct settings *settings, double began)
     if (!devices)
         status = refuse(&suite, settings, &error);
     else if (settings->list)
-        status = list(&suite);
+        status = list(&suite, settings->json);
     else
         status = claim_folder(&suite, settings, &error) ? soak(&suite, settings, began)
                                                         : error_print(&error);

@@ -5,6 +5,24 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool streams_are_joined(void)
+{
+    struct stat out, err;
+    return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
+           out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+}
+
+int publish_cause(const struct error *cause, const json_t *report, bool as_json)
+{
+    const char *detail = json_get_text(json_object_get(report, "end"), "detail");
+    bool is_in_summary = json_text_is(report, "verdict", "error") && strstr(detail, cause->cause) &&
+                         strstr(detail, cause->remedy);
+    return is_in_summary && (as_json || streams_are_joined()) ? (int)cause->status
+                                                              : error_print(cause);
+}
 
 int publish_report(json_t *report, const char *folder, bool as_json)
 {

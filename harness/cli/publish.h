@@ -1,6 +1,8 @@
 /* The last step of every command that reaches a verdict. */
 #pragma once
 
+#include "base/error.h"
+
 #include <jansson.h>
 #include <stdbool.h>
 
@@ -9,3 +11,7 @@
 /* Puts the report into words, writes its files to `folder`, prints it and returns the exit status.
  * Takes the reference. */
 int publish_report(json_t *report, const char *folder, bool as_json);
+
+/* Prints the error that ended a run, unless the summary of its report (which may be NULL) is about
+ * to say the same in the same place. Returns the error's exit status. */
+int publish_cause(const struct error *cause, const json_t *report, bool as_json);

@@ -1,5 +1,6 @@
 """Bad options and files exit 2, and what cannot run exits 3: each with cause and remedy."""
 import json
+import subprocess
 
 import pytest
 
@@ -78,6 +79,18 @@ def test_what_cannot_run_exits_3(soak, arguments, words):
     assert result.status == 3
     assert all(word in result.stderr for word in words)
     assert json.loads(result.stdout)["verdict"] == result.report["verdict"] == "error"
+
+
+@pytest.mark.parametrize("arguments, cause", [
+    (["run", "--device", "nonesuch"], "no device matches"),
+    (["suite", "--device", "nonesuch"], "no device matches"),
+    (["run", "--driver-process", "nonesuch"], "no process named"),
+])
+def test_a_cause_is_on_standard_error_and_never_twice_in_one_place(soak, arguments, cause):
+    arguments = *arguments, "--backend", "null"
+    assert soak(*arguments).stderr.count(cause) == 1
+    assert soak(*arguments, "--json").stderr.count(cause) == 1
+    assert soak(*arguments, stderr=subprocess.STDOUT).stdout.count(cause) == 1
 
 
 def test_a_driver_that_refuses_a_context_exits_3(soak):

@@ -6,6 +6,7 @@ import pytest
 import drivers
 from drivers import READ, fault, planted
 from journals import MIB, Journal
+from schema import assert_valid
 
 
 def run(completed=100_000, heap=lambda _: 0, rate=9500):
@@ -36,8 +37,10 @@ def starting(seconds):
 def compare(soak, tmp_path):
     def compare_journals(old, new, *arguments):
         name = len(soak.started)
-        return soak("compare", old.write(tmp_path / f"old{name}"),
-                    new.write(tmp_path / f"new{name}"), *arguments)
+        result = soak("compare", old.write(tmp_path / f"old{name}"),
+                      new.write(tmp_path / f"new{name}"), *arguments)
+        assert_valid(result.folder)
+        return result
     return compare_journals
 
 

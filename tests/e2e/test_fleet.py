@@ -9,6 +9,7 @@ import slurm
 from drivers import fault, planted
 from fleets import write_fleet
 from harness import wait_until
+from schema import assert_valid
 
 ENDLESS = "--", "--backend", "null", "--duration", "10m"
 
@@ -45,6 +46,8 @@ def test_the_node_with_the_leaking_driver_is_named_alone(soak, cluster, tmp_path
 
     comparison = soak("compare", before.folder, after.folder, "--speed-tolerance", 100_000)
     assert (comparison.finding["node"], comparison.finding["change"]) == ("n2", "new")
+    for result in before, after, comparison:
+        assert_valid(result.folder)
 
 
 def test_no_job_without_a_result_passes(soak, cluster):
@@ -78,7 +81,7 @@ def test_no_job_without_a_result_passes(soak, cluster):
     on(soak, cluster, "cancel", folder)
     result = on(soak, cluster, "collect", folder, "--wait")
     assert result.status == 3
-    assert by_node(result.report["nodes"], "state") == {
+    assert by_node(assert_valid(result.folder)["nodes"], "state") == {
         "n1": "cancelled", "n2": "timed_out", "n3": "died", "n9": "never_started"}
     assert "pass" not in by_node(result.report["nodes"], "verdict").values()
     stopped = json.loads((folder / "n2" / "report.json").read_text())

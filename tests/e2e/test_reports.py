@@ -121,6 +121,11 @@ def test_the_schema_allows_additions_but_no_changes(publish):
     assert schema_errors(report)
 
 
+@pytest.mark.parametrize("name", ["journal.jsonl", "report.json", "report.html"])
+def test_a_file_of_a_run_stands_for_its_folder(soak, publish, name):
+    assert soak.report(publish(dying_server(), "death").folder / name).status == 1
+
+
 def test_a_real_run_keeps_to_the_schema(soak):
     result = soak("--backend", "null", "--iters", "1e6", "--procs", "2")
     assert assert_valid(result.folder)["iterations"]["completed"] == 1_000_000

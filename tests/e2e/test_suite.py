@@ -8,13 +8,14 @@ import pytest
 import drivers
 from drivers import WRITE, fault, planted
 from harness import wait_until
+from schema import assert_valid
 
 NULL = ("suite", "--backend", "null")
 OWN = 'soak 1\nabout "<b>mine</b>"\nsetup:\n  buffer data size=4\nloop:\n  fill data value=1\n'
 
 
 def entries(result):
-    return {entry["name"]: entry for entry in result.report["workloads"]}
+    return {entry["name"]: entry for entry in assert_valid(result.folder)["workloads"]}
 
 
 def junit(result):
@@ -82,6 +83,12 @@ def test_what_the_device_lacks_is_skipped_with_the_reason(soak):
     assert "pipes" in entries(result)["cl-pipe"]["reason"]
     assert junit(result) == {"cl-pipe": "skipped", "cl-sampler": None}
     assert soak("suite", "cl-pipe", env=drivers.pocl()).status == 3
+
+
+def test_the_list_can_be_json(soak):
+    result = soak("suite", "--list", "--json", "readback", "cl-pipe", out=False, env=drivers.pocl())
+    assert {each["name"]: "skipped" in each for each in json.loads(result.stdout)} == {
+        "readback": False, "cl-pipe": True}
 
 
 def test_no_device_is_an_error_with_a_report(soak):

@@ -1,0 +1,77 @@
+"""Files that an earlier release wrote still open whole, and mean the same."""
+import json
+import shutil
+
+import pytest
+
+import drivers
+from harness import SOURCE
+from schema import assert_valid, schema_errors
+
+SAMPLES = SOURCE / "tests" / "data" / "format-1"
+EXACT = "kind", "workload", "process", "metric", "unit", "owner", "iteration", "call", "signal"
+pytestmark = pytest.mark.sanitize
+
+
+@pytest.fixture(params=["leak-and-crash", "suite"])
+def sample(request, tmp_path):
+    """A copy, since `soak report` writes beside the journal."""
+    return shutil.copytree(SAMPLES / request.param, tmp_path / request.param)
+
+
+def stored(folder):
+    return json.loads((folder / "report.json").read_text())
+
+
+def members(value, path=""):
+    """The path and JSON type of every member, with a list's items taken together."""
+    found = {(path, float if type(value) is int else type(value))}
+    if isinstance(value, dict):
+        found = found.union(*(members(each, f"{path}.{key}") for key, each in value.items()))
+    elif isinstance(value, list):
+        found = found.union(*(members(each, f"{path}[]") for each in value))
+    return found
+
+
+def essence(report):
+    return [[finding.get(key) for key in EXACT] for finding in report["findings"]]
+
+
+def test_stored_reports_keep_to_the_schema():
+    paths = list(SAMPLES.rglob("report.json"))
+    assert len(paths) >= 4
+    for path in paths:
+        assert schema_errors(stored(path.parent)) == [], path
+
+
+def test_the_journals_give_the_same_report(soak, sample):
+    old = stored(sample)
+    for path in sample.rglob("report.json"):
+        path.unlink()
+    assert soak.report(sample).status == 1
+    new = assert_valid(sample)
+    assert members(old) - members(new) == set()
+    assert essence(new) == essence(old)
+    for key in "verdict", "device", "environment", "iterations", "end", "doubts":
+        assert new[key] == old[key]
+    leak, = (finding for finding in new["findings"] if finding["kind"] == "leak")
+    assert leak["per_iteration"] == pytest.approx(1000, rel=0.02)
+
+
+@pytest.mark.parametrize("part", ["", "report.json"])
+def test_a_comparison_with_todays_report_finds_no_change(soak, sample, part):
+    soak.report(sample)
+    result = soak("compare", SAMPLES / sample.name / part, sample)
+    result.assert_passed()
+    report = assert_valid(result.folder)
+    assert report["fixed"] == report["undecided"] == report["differences"] == []
+    assert len(report["unchanged"]) == len(stored(SAMPLES / sample.name)["findings"])
+
+
+def test_the_workload_file_prints_and_runs(soak):
+    path = SAMPLES / "leak-and-crash" / "tally.soak"
+    printed = soak("workloads", path, out=False)
+    assert (printed.status, printed.stdout) == (0, path.read_text())
+    report = soak("--workload", path, "--iters", 20000, env=drivers.pocl()).assert_passed()
+    for key in "name", "about", "text", "parameters", "files":
+        assert report["workload"][key] == stored(path.parent)["workload"][key]
