@@ -34,11 +34,25 @@ static void add_result(struct collector *collector, json_t *node, const char *wo
 
 static void add_findings(json_t *report, const json_t *node, const json_t *result)
 {
-    static const char *const kept[] = {
-        "kind",          "process",    "device",   "metric",          "unit",
-        "per_iteration", "per_second", "interval", "onset_iteration", "unreturned_bytes",
-        "iteration",     "call",       "signal",   "error",           "workload",
-        "folder",        NULL};
+    static const char *const kept[] = {"kind",
+                                       "process",
+                                       "device",
+                                       "metric",
+                                       "unit",
+                                       "per_iteration",
+                                       "per_second",
+                                       "interval",
+                                       "onset_iteration",
+                                       "unreturned_bytes",
+                                       "iteration",
+                                       "call",
+                                       "signal",
+                                       "error",
+                                       "workload",
+                                       "folder",
+                                       "exit_status",
+                                       "xid",
+                                       NULL};
     const char *name = json_get_text(node, "name");
     size_t index;
     const json_t *finding;

@@ -117,7 +117,7 @@ static json_t *choose(const json_t *report, const char *folder, const char *choi
         return NULL;
     }
     error_format(error, STATUS_USAGE, "--finding: %s has no finding '%s'", folder, choice);
-    error_format_remedy(error, "Choose by number, kind, workload, process or metric:");
+    error_format_remedy(error, "Choose by number, kind, workload, node, process or metric:");
     json_t *lines = list_findings(findings, NULL);
     for (size_t i = 0; i < json_array_size(lines); i++) {
         size_t used = strlen(error->remedy);
@@ -142,9 +142,10 @@ static char *inner_folder(const char *folder, const json_t *report, const json_t
     if (*run)
         return xasprintf("%s/%s", json_get_text(json_object_get(report, "environment"), "folder"),
                          run);
-    const char *name = json_get_text(finding, "folder");
+    const char *name =
+        json_get_text(finding, json_text_is(report, "kind", "fleet") ? "node" : "folder");
     if (!*name)
-        name = json_get_text(finding, json_text_is(report, "kind", "fleet") ? "node" : "workload");
+        name = json_get_text(finding, "workload");
     if (!*name || *name == '/' || strstr(name, ".."))
         return NULL;
     return xasprintf("%s/%s", folder, name);

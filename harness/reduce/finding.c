@@ -150,9 +150,8 @@ bool finding_symptom(const json_t *finding, const json_t *device, struct symptom
     if (symptom->kind == SYMPTOM_CRASH && json_object_get(finding, "exit_status"))
         symptom->error = "exit";
     if (symptom->kind == SYMPTOM_SLOWDOWN) {
-        double ratio =
-            json_get_number(finding, "latency_after") / json_get_number(finding, "latency_before");
-        symptom->limit = two_digits(fmax(1.5, isfinite(ratio) ? sqrt(ratio) : 0));
+        double factor = json_get_number(finding, "factor");
+        symptom->limit = two_digits(fmax(1.5, factor > 1 ? sqrt(factor) : 0));
     }
     return symptom->kind != SYMPTOM_LEAK || describe_leak(finding, device, symptom, error);
 }

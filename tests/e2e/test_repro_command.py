@@ -14,6 +14,7 @@ import pytest
 
 from bundles import operations, reproduce, run, unpack_and_build
 from drivers import LAUNCH, MIC_SERVER, READ, WRITE, fault, planted, pocl
+from fleets import write_fleet
 from harness import SOURCE
 from schema import assert_valid
 
@@ -68,6 +69,17 @@ def test_bad_input_is_refused_before_anything_is_written(soak, echo, tmp_path):
         refused = soak("repro", *arguments, env=pocl())
         assert (refused.status, cause in refused.stderr) == (2, True), refused
         assert not refused.folder.exists()
+
+
+@pytest.mark.parametrize("action", ["segv", "exit"])
+def test_a_finding_is_followed_into_a_fleets_suite(soak, tmp_path, action):
+    env = planted(fault(action, READ, at=50))
+    suite = soak("suite", "readback", "--iters", 1000, env=env)
+    fleet = write_fleet(tmp_path / "fleet", [("n1", suite.report)])
+    shutil.copytree(suite.folder, fleet / "n1", dirs_exist_ok=True)
+    assert soak.report(fleet).status == 1
+    made = soak("repro", fleet, "--finding", "n1", "--tries", 1, env=env)
+    assert (made.status, made.report["original"]["workload"]) == (0, "readback")
 
 
 @pytest.mark.sanitize

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "kernels/builtin.h"
 #include "reduce/edits.h"
+#include "reduce/finding.h"
 #include "reduce/shrink.h"
 
 #include <stdlib.h>
@@ -387,6 +388,18 @@ static void test_an_expectation_goes_with_the_wait_that_it_rests_on(void **state
                    "loop:\n  fill b value=iteration on=q\n  read b\n");
 }
 
+static void test_a_slowdowns_limit_is_the_root_of_its_factor(void **state)
+{
+    (void)state;
+    struct error error;
+    struct symptom symptom;
+    json_t *finding =
+        json_pack("{ss ss si}", "kind", "slowdown", "process", "worker", "factor", 16);
+    assert_true(finding_symptom(finding, NULL, &symptom, &error));
+    assert_float_equal(symptom.limit, 4, 0.01);
+    json_decref(finding);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -397,6 +410,7 @@ int main(void)
         cmocka_unit_test(test_a_release_goes_only_with_its_creation),
         cmocka_unit_test(test_no_edit_makes_a_program_that_misuses_the_api),
         cmocka_unit_test(test_an_expectation_goes_with_the_wait_that_it_rests_on),
+        cmocka_unit_test(test_a_slowdowns_limit_is_the_root_of_its_factor),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
