@@ -163,7 +163,8 @@ static bool failed_as_expected(struct lane *lane, const struct step *step, bool 
 {
     const char *expected = step->operand[KEY_FAILS]->text;
     if (succeeded)
-        return lane_fail(lane, "no error", "The workload expects this operation to fail.");
+        return lane_fail(lane, "success instead of an error",
+                         "The workload expects this operation to fail.");
     if (*expected && strcasecmp(expected, lane->failure.error) != 0)
         return false;
     free(lane->failure.detail);

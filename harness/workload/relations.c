@@ -138,7 +138,7 @@ static void visit_needs(struct relations *relations, size_t symbol, visitor *vis
 static bool is_freed_at_once(const struct step *creator)
 {
     return is_op(creator, "svm") || is_op(creator, "attach") ||
- (is_op(creator, "allocate") && step_number(creator, KEY_KIND) == ALLOCATE_REGISTERED) ||
+           (is_op(creator, "allocate") && step_number(creator, KEY_KIND) == ALLOCATE_REGISTERED) ||
            (is_op(creator, "buffer") && step_number(creator, KEY_KIND) == BUFFER_HOST_POINTER);
 }
 
@@ -169,8 +169,9 @@ static bool check_signal(struct relations *relations, const struct step *step, s
 {
     const struct plan *plan = relations->plan;
     const struct statement *created = plan->steps[plan->symbols[symbol].creator].statement;
-    bool repeatedly = step->statement->nesting > created->nesting ||
-                      (step->statement->section == SECTION_LOOP && created->section != SECTION_LOOP);
+    bool repeatedly =
+        step->statement->nesting > created->nesting ||
+        (step->statement->section == SECTION_LOOP && created->section != SECTION_LOOP);
     if (!relations->of[symbol].unsignalled || repeatedly)
         return REFUSE(relations, "a user event is signalled only once");
     relations->of[symbol].unsignalled = false;
@@ -203,7 +204,8 @@ static bool follow_life(struct relations *relations, const struct step *step, si
         visit_needs(relations, symbol, borrow);
         relation->unsignalled = is_op(step, "user_event");
         /* Built-in kernels need no build, and a binary may be of a compiled object. */
-        if (is_op(step, "link") || (is_op(step, "program") && step_number(step, KEY_KIND) == PROGRAM_BUILT_IN))
+        if (is_op(step, "link") ||
+            (is_op(step, "program") && step_number(step, KEY_KIND) == PROGRAM_BUILT_IN))
             relation->stage = EXECUTABLE;
         else if (is_op(step, "program") && step_number(step, KEY_KIND) == PROGRAM_BINARY)
             relation->stage = COMPILED;
@@ -243,8 +245,10 @@ static bool follow_commands(struct relations *relations, const struct step *step
         if (!relation->using)
             continue;
         bool waits = waits_for(plan, step, relation->using);
-        if (relation->unsignalled && waits && step->statement->loop == relation->using->statement->loop)
-            return REFUSE(relations, "this would wait for ever: '%s' has had no signal", plan->symbols[i].name);
+        if (relation->unsignalled && waits &&
+            step->statement->loop == relation->using->statement->loop)
+            return REFUSE(relations, "this would wait for ever: '%s' has had no signal",
+                          plan->symbols[i].name);
         if (ends_section || is_op(step, "synchronize") || (waits && is_op(step, "finish")))
             relation->using = NULL;
     }
@@ -265,7 +269,8 @@ static bool settle_transfer(struct relations *relations, struct step *step)
             return true;
     step->repeated = true;
     return !step_given(step, KEY_ASYNC) ||
-           REFUSE(relations, "nothing waits for this: add 'finish on=%s' after it", step->operand[KEY_ON]->text);
+           REFUSE(relations, "nothing waits for this: add 'finish on=%s' after it",
+                  step->operand[KEY_ON]->text);
 }
 
 bool check_relations(struct plan *plan, struct error *error)
