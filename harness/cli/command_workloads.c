@@ -59,7 +59,7 @@ static int print_list(bool as_json)
 }
 
 /* A built-in workload keeps its comments. A file is checked, and printed in the usual form. */
-static int print_workload(const char *name)
+static int print_workload(const char *name, bool as_json)
 {
     struct error error;
     struct workload workload;
@@ -68,10 +68,15 @@ static int print_workload(const char *name)
         return error_print(&error);
     bool valid = plan_build(&plan, &workload, &error);
     const struct embedded_file *builtin = builtin_find(name, WORKLOAD_EXTENSION);
-    if (valid && builtin)
+    if (valid && as_json) {
+        json_t *json = workload_to_json(&workload);
+        json_print(stdout, json);
+        json_decref(json);
+    } else if (valid && builtin) {
         fputs(builtin->text, stdout);
-    else if (valid)
+    } else if (valid) {
         workload_print(stdout, &workload, false);
+    }
     if (valid)
         plan_free(&plan);
     workload_free(&workload);
@@ -88,7 +93,7 @@ static int run(int argc, char **argv)
     if (settings.operations)
         print_operations();
     else if (arguments.operands.count)
-        status = print_workload(arguments.operands.items[0]);
+        status = print_workload(arguments.operands.items[0], settings.json);
     else
         status = print_list(settings.json);
     words_free(&arguments.operands);

@@ -40,7 +40,8 @@ def memory_cgroup(limit):
     try:
         try:
             group.mkdir()
-            (group / ("memory.limit_in_bytes" if version_1 else "memory.max")).write_text(str(limit))
+            setting = "memory.limit_in_bytes" if version_1 else "memory.max"
+            (group / setting).write_text(str(limit))
         except OSError as error:
             require(False, f"cannot make a memory cgroup: {error}")
         yield ["sh", "-c", 'echo $$ >"$0" && exec "$@"', group / "cgroup.procs"]

@@ -113,7 +113,9 @@ def test_a_users_workload_and_kernel_run_from_any_folder(soak, tmp_path):
 
 def test_a_printed_workload_runs_as_a_file(soak, tmp_path):
     (tmp_path / "copy.soak").write_text(soak("workloads", "simulation", out=False).stdout)
-    soak("--workload", "copy.soak", "--iters", 2000, env=drivers.pocl()).assert_passed()
+    report = soak("--workload", "copy.soak", "--iters", 2000, env=drivers.pocl()).assert_passed()
+    described = json.loads(soak("workloads", "copy.soak", "--json", out=False).stdout)
+    assert described["text"] == report["workload"]["text"]
 
 
 def test_a_terminal_gets_one_live_line_and_a_log_plain_lines(soak):

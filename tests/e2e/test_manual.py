@@ -9,7 +9,8 @@ from harness import SOURCE, require
 
 
 def test_the_page_of_options_is_current(soak):
-    assert (SOURCE / "docs/options.md").read_text() == soak("manual", "markdown", out=False).stdout, \
+    current = soak("manual", "markdown", out=False).stdout
+    assert (SOURCE / "docs/options.md").read_text() == current, \
         "run: build/soak manual markdown > docs/options.md"
 
 
