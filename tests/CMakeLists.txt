@@ -29,9 +29,10 @@ soak_add_folders(bench)
 # The system's Python comes first: it is the one that the distribution's pytest belongs to.
 find_program(SOAK_PYTEST NAMES pytest-3 pytest HINTS /usr/bin)
 if(SOAK_PYTEST)
-    # Freed blocks in ASan's quarantine would look like a leak in the worker's RSS.
+    # Freed blocks in ASan's quarantine would look like a leak in the worker's RSS. Our code has no
+    # C++ delete to get wrong, and Oclgrind's has.
     set(e2e_environment SOAK_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1
-        ASAN_OPTIONS=quarantine_size_mb=0:thread_local_quarantine_size_kb=0)
+        ASAN_OPTIONS=quarantine_size_mb=0:thread_local_quarantine_size_kb=0:new_delete_type_mismatch=0)
     file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
     foreach(source IN LISTS e2e_tests)
         get_filename_component(name ${source} NAME_WE)
