@@ -85,13 +85,19 @@ static void update_limits(const struct process_watch *watch, const double *value
     }
 }
 
-/* Tens of thousands of mappings take many milliseconds to count. */
+/* Mappings cost more to count than all other readings together, and tens of thousands take many
+ * milliseconds. So they are counted less often while the address space is at rest. */
 static double count_mappings_if_due(struct process_watch *watch)
 {
+    enum { AT_REST_AFTER = 12, AT_REST_STRIDE = 4 };
     double start = clock_seconds();
-    if (start < watch->mappings_due)
+    if (start < watch->mappings_due ||
+        (++watch->samples_at_rest > AT_REST_AFTER && watch->samples_at_rest % AT_REST_STRIDE))
         return NAN;
     double count = procfs_mappings(watch->pid);
+    if (count != watch->last_mappings)
+        watch->samples_at_rest = 0;
+    watch->last_mappings = count;
     watch->mappings_due = count > 2000 ? start + 20 * (clock_seconds() - start) : 0;
     return count;
 }
@@ -120,6 +126,9 @@ void process_watch_sample(struct process_watch *watch, struct moment now)
     struct process_usage usage;
     if (!process_read(watch->pid, &usage) || usage.began != watch->began)
         return;
+    if (usage.virtual != watch->last_virtual)
+        watch->samples_at_rest = 0;
+    watch->last_virtual = usage.virtual;
     const double values[PROCESS_METRICS] = {
         usage.rss,     usage.rss_anon, usage.rss_shmem, usage.swap,
         usage.virtual, usage.data,     usage.threads,   fds,

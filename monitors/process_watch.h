@@ -24,6 +24,8 @@ struct process_watch {
     size_t series[PROCESS_METRICS];
     struct cgroups cgroups;
     double limits_due, mappings_due; /* on the monotonic clock */
+    double last_mappings, last_virtual;
+    unsigned samples_at_rest;
     double first_fds, described_fds;
     json_t *first_descriptors;
 };

@@ -1,6 +1,6 @@
 /* What is the same for every operation. CUDA has no wait lists and gives no events, so `after` is
  * cuStreamWaitEvent before the operation, and `event` is a new event recorded after it. */
-#include "backends/cuda/op.h"
+#include "backends/cuda/arrays.h"
 
 #include "base/alloc.h"
 
@@ -73,11 +73,19 @@ bool cuda_is_recorded(const struct plan *plan, const struct step *step)
 struct cuda_step *cuda_prepare_steps(const struct plan *plan)
 {
     struct cuda_step *steps = xcalloc(plan->step_count + 1, sizeof *steps);
-    for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++)
-        steps[step->index] = (struct cuda_step){.op = find_op(step),
-                                                .context = cuda_context_symbol(plan, step),
-                                                .recorded = cuda_is_recorded(plan, step),
-                                                .shape = cuda_shape_of(step)};
+    for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        size_t context = cuda_context_symbol(plan, step);
+        steps[step->index] = (struct cuda_step){
+            .op = find_op(step),
+            .context = context,
+            .recorded = cuda_is_recorded(plan, step),
+            .moves_array =
+                (step->op->flags & (OP_SENDS | OP_RECEIVES)) && cuda_moves_array(plan, step),
+            .is_bare = context == PRIMARY_CONTEXT && !step_given(step, KEY_ON) &&
+                       !step_given(step, KEY_AFTER) && !step_given(step, KEY_EVENT),
+            .shape = cuda_shape_of(step),
+        };
+    }
     return steps;
 }
 
@@ -144,9 +152,9 @@ static void emit_in_stream(struct emitter *emitter, const struct step *step)
     CU_EMIT(emitter, "cuEventRecord(%s, %s)", event, stream);
 }
 
-static bool run_step(struct lane *lane, const struct step *step)
+static __attribute__((noinline)) bool run_in_context(struct lane *lane, const struct step *step,
+                                                     const struct cuda_step *prepared)
 {
-    const struct cuda_step *prepared = &cuda_session(lane)->steps[step->index];
     if (prepared->context == PRIMARY_CONTEXT)
         return run_in_stream(lane, step, prepared->op);
     if (!CU_CALL(lane, cuCtxPushCurrent, cuda_context_of(lane, step)))
@@ -155,6 +163,13 @@ static bool run_step(struct lane *lane, const struct step *step)
         return CU_CALL(lane, cuCtxPopCurrent, NULL);
     cu.cuCtxPopCurrent(NULL); /* unrecorded, so that the failed call stays the last */
     return false;
+}
+
+static bool run_step(struct lane *lane, const struct step *step)
+{
+    const struct cuda_step *prepared = &cuda_session(lane)->steps[step->index];
+    return prepared->is_bare ? prepared->op->run(lane, step, lane->queue)
+                             : run_in_context(lane, step, prepared);
 }
 
 static void emit_step(struct emitter *emitter, const struct step *step)

@@ -36,7 +36,8 @@ struct cuda_shape {
 struct cuda_step {
     const struct cuda_op *op;
     size_t context; /* a symbol, or PRIMARY_CONTEXT */
-    bool recorded;
+    bool recorded, moves_array;
+    bool is_bare; /* in the lane's stream, with no event before or after */
     struct cuda_shape shape;
 };
 

@@ -12,7 +12,7 @@ static bool run_transfer(struct lane *lane, const struct step *step, CUstream st
     bool queued;
     if (cuda_gathers(lane, step))
         return cuda_gather(lane, step, stream);
-    if (cuda_moves_array(lane->plan, step))
+    if (cuda_session(lane)->steps[step->index].moves_array)
         queued = cuda_copy_array(lane, step, stream);
     else if (lane->blocking && !stream)
         return sends ? CU_CALL(lane, cuMemcpyHtoD, start, lane->staging, step->bytes)

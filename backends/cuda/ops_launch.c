@@ -114,7 +114,8 @@ static bool check_arguments(struct lane *lane, const struct step *step)
                                          wanted, wanted == 1 ? "" : "s", given));
 }
 
-static bool check_launch(struct lane *lane, const struct step *step, const uint64_t block[3])
+static __attribute__((cold, noinline)) bool check_launch(struct lane *lane, const struct step *step,
+                                                         const uint64_t block[3])
 {
     cuda_lane(lane)->has_run[step->index] = true;
     if (step_given(step, KEY_FAILS))
@@ -128,7 +129,7 @@ static bool check_launch(struct lane *lane, const struct step *step, const uint6
     return !cu.cuFuncGetParamInfo || check_arguments(lane, step);
 }
 
-static void **gather_arguments(struct lane *lane, const struct step *step)
+static inline void **gather_arguments(struct lane *lane, const struct step *step)
 {
     struct cuda_lane *state = cuda_lane(lane);
     const struct operand *arguments = step->operand[KEY_ARGS];
@@ -154,7 +155,7 @@ static void **gather_arguments(struct lane *lane, const struct step *step)
         (shape)->block[2], (shape)->shared_bytes
 
 /* NULL if the launch is refused. */
-static const struct cuda_shape *checked_shape(struct lane *lane, const struct step *step)
+static inline const struct cuda_shape *checked_shape(struct lane *lane, const struct step *step)
 {
     const struct cuda_shape *shape = &cuda_session(lane)->steps[step->index].shape;
     return cuda_lane(lane)->has_run[step->index] || check_launch(lane, step, shape->block) ? shape

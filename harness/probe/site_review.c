@@ -280,6 +280,8 @@ void sites_checkpoint(double progress, double heap_bytes)
 double site_origin_growth(size_t origin)
 {
     const struct history *history = &review.histories[origin];
+    if (!history->rises)
+        return 0;
     double growth = history->bytes - history->bytes_long_ago;
     bool is_repeated = history->rises >= RISES_TO_BLAME - history->is_large;
     bool is_clear = growth > history->bytes / 8 && growth * growth > 16.0 * history->variance;

@@ -32,6 +32,15 @@ static bool is_transfer(const struct step *step)
     return step->op->flags & (OP_SENDS | OP_RECEIVES);
 }
 
+/* Under an expectation that does not change, what the last read left would pass for the result of
+ * one that did nothing. */
+static bool needs_preparing(const struct step *step)
+{
+    const struct operand *expect = step->operand[KEY_EXPECT];
+    return step_given(step, KEY_DATA) ||
+           (expect->given && (!expect->value.per_iteration || step->repeated));
+}
+
 void executor_init(struct executor *executor, const struct backend *backend,
                    const struct run_options *options, struct span loop)
 {
@@ -54,6 +63,7 @@ void executor_init(struct executor *executor, const struct backend *backend,
             .run = step->op == repeat ? run_repeat : backend_op(backend, step->op)->run,
             .plain = !is_transfer(step) && !step_given(step, KEY_FAILS),
             .deferred = deferred,
+            .only_receives = deferred && !needs_preparing(step),
             .stride = (step->bytes / STAGING_ALIGNMENT + 1) * STAGING_ALIGNMENT,
             .slots = deferred ? options->depth : 1,
             .pinned = backend->pin && (options->pinned || step_given(step, KEY_PINNED) ||
@@ -125,24 +135,18 @@ static void prepare(const struct action *action, size_t slot, uint64_t iteration
     uint32_t *words = staging_of(action, slot);
     if (step_given(step, KEY_DATA)) {
         pattern_fill(words, step->bytes / 4, step->operand[KEY_DATA]->value, iteration);
-    } else if (expect->given && (!expect->value.per_iteration || step->repeated)) {
-        /* What the last read left would pass for the result of one that did nothing. */
+    } else if (needs_preparing(step)) {
         struct value inverse = {~expect->value.constant, -expect->value.per_iteration,
                                 -expect->value.per_index};
         pattern_fill(words, step->bytes / 4, inverse, iteration);
     }
 }
 
-static bool verify(struct executor *executor, const struct action *action, size_t slot,
-                   uint64_t iteration)
+static __attribute__((cold)) void note_wrong_result(struct executor *executor,
+                                                    const struct step *step, const uint32_t *words,
+                                                    uint64_t iteration, size_t wrong)
 {
-    const struct step *step = action->step;
     const struct operand *expect = step->operand[KEY_EXPECT];
-    const uint32_t *words = staging_of(action, slot);
-    size_t wrong =
-        expect->given ? pattern_mismatches(words, step->bytes / 4, expect->value, iteration) : 0;
-    if (__builtin_expect(wrong == 0, 1))
-        return true;
     size_t index = 0;
     while (index + 1 < step->bytes / 4 &&
            words[index] == pattern_word(expect->value, iteration, index))
@@ -156,7 +160,19 @@ static bool verify(struct executor *executor, const struct action *action, size_
         .expected = pattern_word(expect->value, iteration, index),
         .actual = words[index],
     };
-    return false;
+}
+
+static inline bool verify(struct executor *executor, const struct action *action, size_t slot,
+                          uint64_t iteration)
+{
+    const struct step *step = action->step;
+    const struct operand *expect = step->operand[KEY_EXPECT];
+    const uint32_t *words = staging_of(action, slot);
+    size_t wrong =
+        expect->given ? pattern_mismatches(words, step->bytes / 4, expect->value, iteration) : 0;
+    if (wrong)
+        note_wrong_result(executor, step, words, iteration, wrong);
+    return !wrong;
 }
 
 static bool failed_as_expected(struct lane *lane, const struct step *step, bool succeeded)
@@ -192,7 +208,12 @@ static bool run_steps(struct executor *executor, size_t first, size_t count)
     for (size_t i = first; i < first + count; i += 1 + executor->actions[i].step->span) {
         const struct action *action = &executor->actions[i];
         FLIGHT_STORE(lane->flight->step, i);
-        if (!(action->plain ? action->run(lane, action->step) : run_action(executor, action)))
+        if (action->only_receives) {
+            lane->staging = staging_of(action, executor->slot);
+            lane->blocking = false;
+        }
+        if (!(action->plain || action->only_receives ? action->run(lane, action->step)
+                                                     : run_action(executor, action)))
             return false;
     }
     return true;

@@ -11,6 +11,7 @@ struct action {
     bool in_recording;
     bool plain;            /* nothing to do but to call `run` */
     bool deferred;         /* verified when its batch has been drained */
+    bool only_receives;    /* deferred, and its staging needs no contents */
     struct object staging; /* `slots` pieces of `stride` bytes */
     size_t stride, slots;
     bool pinned;

@@ -151,14 +151,14 @@ json_t *postmortem_failure(const struct supervisor *supervisor, const struct sea
     return finding;
 }
 
-/* NULL unless a signal's handler was still at work when the worker stopped. */
-static const struct flight_fault *fault_of(const struct flight *flight)
+/* Whether a signal's handler was still at work when the worker stopped. */
+static bool was_handling_fault(const struct flight *flight)
 {
     const struct flight_fault *fault = &flight->fault;
     bool is_current = FLIGHT_LOAD(fault->is_fatal) ||
                       fault->calls_made == flight_calls_made(flight) ||
                       clock_ns() - fault->ns < HANDLER_NS;
-    return FLIGHT_LOAD(fault->tid) && is_current ? fault : NULL;
+    return FLIGHT_LOAD(fault->tid) && is_current;
 }
 
 static size_t crashed_lane(const struct supervisor *supervisor, const struct flight *flight,
@@ -205,7 +205,7 @@ static void describe_kill(struct supervisor *supervisor, json_t *finding)
 json_t *postmortem_crash(struct supervisor *supervisor, const struct seat *seat)
 {
     const struct flight *flight = seat->tenant.flight;
-    const struct flight_fault *fault = fault_of(flight);
+    const struct flight_fault *fault = was_handling_fault(flight) ? &flight->fault : NULL;
     int status = seat->tenant.child.wait_status;
     int tid = fault ? FLIGHT_LOAD(fault->tid) : 0;
     size_t lane = crashed_lane(supervisor, flight, tid);
@@ -227,8 +227,9 @@ json_t *postmortem_crash(struct supervisor *supervisor, const struct seat *seat)
 json_t *postmortem_hang(const struct supervisor *supervisor, const struct seat *seat, size_t lane)
 {
     const struct tenant *tenant = &seat->tenant;
-    const struct flight_fault *fault = fault_of(tenant->flight);
-    bool has_crashed = fault && FLIGHT_LOAD(fault->is_fatal);
+    const struct flight_fault *fault = &tenant->flight->fault;
+    bool is_in_handler = was_handling_fault(tenant->flight);
+    bool has_crashed = is_in_handler && FLIGHT_LOAD(fault->is_fatal);
     int tid = FLIGHT_LOAD(tenant->flight->lanes[lane].tid);
     json_t *finding = json_pack("{ss}", "kind", has_crashed ? "crash" : "hang");
     locate(supervisor, seat, lane, finding);
@@ -237,7 +238,7 @@ json_t *postmortem_hang(const struct supervisor *supervisor, const struct seat *
         return finding;
     }
     json_set_number(finding, "stalled_seconds", round(tenant->lanes[lane].stalled * 10) / 10);
-    if (fault)
+    if (is_in_handler)
         finding_explain(finding, "The driver's own handler for %s has not returned.",
                         format_signal(fault->signal).text);
     /* Until it has told its tid, the worker has no handler for the question. */
