@@ -26,17 +26,6 @@ static const struct option_row rows[] = {
 
 extern const struct command report_command;
 
-/* People name the journal or a report as often as their folder. */
-static char *run_folder(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
-    if (strcmp(name, JOURNAL_FILE) != 0 && strcmp(name, "report.json") != 0 &&
-        strcmp(name, "report.html") != 0)
-        return xstrdup(path);
-    return slash ? xstrndup(path, (size_t)(slash - path)) : xstrdup(".");
-}
-
 static json_t *report_of_suite(const char *folder, const struct settings *settings,
                                struct error *error)
 {
@@ -95,7 +84,7 @@ static int run(int argc, char **argv)
     struct arguments arguments;
     options_parse(&report_command, argc, argv, &settings, &arguments);
     options_expect_operands(&report_command, &arguments, 1, 1);
-    char *folder = run_folder(arguments.operands.items[0]);
+    char *folder = journal_folder_of(arguments.operands.items[0]);
     int status = report_again(folder, &settings);
     free(folder);
     words_free(&arguments.operands);

@@ -90,7 +90,8 @@ static void judge_node(json_t *node, const char *marks, const json_t *jobs,
     else if (!jobs)
         set_state(node, "unknown", silence->cause);
     else if (strcmp(slurm, "PENDING") == 0)
-        set_state(node, "pending", json_get_text(job, "reason"));
+        set_state(node, "pending",
+                  json_text_is(job, "reason", "None") ? "" : json_get_text(job, "reason"));
     else
         set_state(node, "running", "");
     json_object_del(node, "refused");

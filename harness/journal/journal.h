@@ -55,3 +55,6 @@ void journal_sync(struct journal *journal);
 
 /* Writes the samples held back, then the reason for which the run ended. Waits for the disk. */
 void journal_end(struct journal *journal, const char *reason, const char *detail);
+
+/* The run's folder: people name its journal or a report as often. The caller frees it. */
+char *journal_folder_of(const char *path);

@@ -148,3 +148,13 @@ bool record_load(struct record *record, const char *folder, struct error *error)
         record_free(record);
     return loaded;
 }
+
+char *journal_folder_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    if (strcmp(name, JOURNAL_FILE) != 0 && strcmp(name, "report.json") != 0 &&
+        strcmp(name, "report.html") != 0)
+        return xstrdup(path);
+    return slash ? xstrndup(path, (size_t)(slash - path)) : xstrdup(".");
+}

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/json.h"
+#include "journal/journal.h"
 #include "reduce/finding.h"
 #include "reports/reports.h"
 
@@ -49,17 +50,6 @@ static json_t *read_report(const char *folder, struct error *error)
     free(journal);
     free(path);
     return report;
-}
-
-/* People name a file in the folder as often as the folder. */
-static char *folder_of(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
-    if (strcmp(name, JOURNAL_FILE) != 0 && strcmp(name, "report.json") != 0 &&
-        strcmp(name, "report.html") != 0)
-        return xstrdup(path);
-    return slash ? xstrndup(path, (size_t)(slash - path)) : xstrdup(".");
 }
 
 static bool is_chosen(const json_t *finding, size_t index, const char *choice)
@@ -218,7 +208,7 @@ static bool descend(struct fault_case *fault, const char *folder, int depth, str
 
 bool case_load(struct fault_case *fault, const char *path, const char *choice, struct error *error)
 {
-    char *folder = folder_of(path);
+    char *folder = journal_folder_of(path);
     *fault = (struct fault_case){.report = read_report(folder, error)};
     if (fault->report)
         fault->finding = choose(fault->report, folder, choice, error);
@@ -349,7 +339,7 @@ static bool was_good(const json_t *report, const json_t *finding, const char *wo
 bool case_add_last_good(struct fault_case *fault, const char *path, struct error *error)
 {
     const char *workload = json_get_text(json_object_get(fault->report, "workload"), "name");
-    char *folder = folder_of(path);
+    char *folder = journal_folder_of(path);
     json_t *report = read_same_workload(folder, workload, error);
     const json_t *old = json_object_get(report, "old") ? json_object_get(report, "old") : report;
     json_t *device = NULL;
