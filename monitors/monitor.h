@@ -21,7 +21,8 @@ struct monitor_settings {
 struct monitor_host {
     struct journal *journal;
     const struct monitor_settings *settings;
-    const json_t *devices; /* the report's */
+    const json_t *devices;   /* the report's */
+    bool workers_came_first; /* a watched program has its context before the monitors open */
     void *run;
     /* Reports the exit of a driver process. Takes the finding, and adds the iteration and call. */
     void (*driver_exited)(void *run, json_t *finding);

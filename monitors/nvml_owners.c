@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "monitors/nvml_gpu.h"
 #include "monitors/nvml_reader.h"
+#include "monitors/procfs.h"
 
 #include <math.h>
 
@@ -124,8 +125,12 @@ static void remember_processes(const struct gpu *gpu, json_t **processes)
 
 void gpu_remember_start(struct gpu *gpu)
 {
-    remember_processes(gpu, &gpu->first_processes);
-    remember_processes(gpu, &gpu->earlier_processes);
+    if (gpu->host->workers_came_first) {
+        gpu->earlier_processes = json_array();
+    } else {
+        remember_processes(gpu, &gpu->first_processes);
+        remember_processes(gpu, &gpu->earlier_processes);
+    }
     gpu->residue.at_start = unowned_memory(gpu, 0, &gpu->residue.processes_at_start);
     gpu->residue.after_last = gpu->residue.at_start;
     gpu->residue.last_seen = NAN;
@@ -220,11 +225,20 @@ static bool await_return(struct gpu *gpu, const struct gpu_worker *worker)
     }
 }
 
+/* Each phase of a watched program is a worker, and so most end before their process does. */
+static bool lives_on(const struct gpu *gpu, const struct gpu_worker *worker)
+{
+    struct process_status status;
+    return gpu->host->workers_came_first && procfs_status(worker->pid, &status) &&
+           status.state != 'Z';
+}
+
 void gpu_check_exit(struct gpu *gpu, const struct gpu_worker *worker)
 {
-    if (!await_return(gpu, worker))
+    if (lives_on(gpu, worker) || !await_return(gpu, worker))
         return;
-    bool was_inferred = worker->listed_pid && worker->listed_pid != (uint64_t)worker->pid;
+    bool was_inferred = worker->listed_pid && (worker->listed_pid != (uint64_t)worker->pid ||
+                                               gpu->host->workers_came_first);
     if (was_inferred && worker->has_series && times_listed(listed(gpu), worker->listed_pid, NULL)) {
         journal_amend_series(gpu->host->journal, worker->series,
                              json_pack("{ss ss}", "role", "context", "process", "neighbour"));

@@ -4,7 +4,6 @@
 #include "base/libraries.h"
 #include "probe/site_symbols.h"
 
-#include <dlfcn.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -85,20 +84,6 @@ static int find_library(struct dl_phdr_info *library, size_t size, void *opaque)
     return 0;
 }
 
-static void put_function(const char *name, bool may_allocate)
-{
-    char *(*demangle)(const char *, char *, size_t *, int *) = NULL;
-    if (may_allocate && strncmp(name, "_Z", 2) == 0) {
-        void *runtime = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD);
-        demangle = dlsym(runtime ? runtime : RTLD_DEFAULT, "__cxa_demangle");
-    }
-    int status;
-    char *readable = demangle ? demangle(name, NULL, NULL, &status) : NULL;
-    put(",");
-    put_text("function", readable ? readable : name, NAME_SIZE);
-    free(readable);
-}
-
 /* Code that belongs to no library, because it was generated or unloaded, keeps its address. */
 static void put_frame(void *address, bool may_allocate)
 {
@@ -109,8 +94,12 @@ static void put_frame(void *address, bool may_allocate)
     put(",\"build_id\":\"%s\",\"offset\":%lld", place.build_id, (long long)place.offset);
     char name[NAME_SIZE];
     /* A return address may be the first of the next function. */
-    if (symbol_at(place.path, place.build_id, place.offset - 1, name, sizeof name))
-        put_function(name, may_allocate);
+    if (symbol_at(place.path, place.build_id, place.offset - 1, name, sizeof name)) {
+        if (may_allocate)
+            symbol_demangle(name, sizeof name);
+        put(",");
+        put_text("function", name, NAME_SIZE);
+    }
     put("}");
 }
 

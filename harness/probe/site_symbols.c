@@ -1,8 +1,10 @@
 #include "probe/site_symbols.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -51,6 +53,28 @@ static bool search_file(const char *path, uint64_t offset, char *name, size_t si
     close(fd);
     name[length > 0 ? length : 0] = '\0';
     return *name;
+}
+
+/* They can fill several lines, and the offset tells overloads apart. */
+static size_t length_without_parameters(const char *function)
+{
+    const char *at = strrchr(function, ')');
+    for (int depth = 0; at && at > function; at--)
+        if ((depth += (*at == ')') - (*at == '(')) == 0)
+            return (size_t)(at - function);
+    return strlen(function);
+}
+
+void symbol_demangle(char *name, size_t size)
+{
+    void *runtime = strncmp(name, "_Z", 2) == 0 ? dlopen("libstdc++.so.6", RTLD_LAZY) : NULL;
+    char *(*demangle)(const char *, char *, size_t *, int *) =
+        runtime ? dlsym(runtime, "__cxa_demangle") : NULL;
+    int status;
+    char *readable = demangle ? demangle(name, NULL, NULL, &status) : NULL;
+    if (readable)
+        snprintf(name, size, "%.*s", (int)length_without_parameters(readable), readable);
+    free(readable);
 }
 
 bool symbol_at(const char *path, const char *build_id, uint64_t offset, char *name, size_t size)

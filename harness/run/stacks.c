@@ -25,9 +25,12 @@ static json_t *describe_frame(const struct flight_frame *frame, bool is_innermos
     if (*build_id)
         json_set_text(json, "build_id", build_id);
     /* A return address may be the first byte of the next function. */
-    char name[256];
-    if (*library && symbol_at(library, build_id, frame->offset - !is_innermost, name, sizeof name))
+    char name[400];
+    if (*library &&
+        symbol_at(library, build_id, frame->offset - !is_innermost, name, sizeof name)) {
+        symbol_demangle(name, sizeof name);
         json_set_text(json, "function", name);
+    }
     free(library);
     free(build_id);
     return json;

@@ -33,6 +33,7 @@ static json_t *unreleased_sites(const struct stretch *stretch, const struct trac
                                  "per_iteration", (double)growth / span, "stack",
                                  places_stack(trace, site->frames, TRACE_FRAMES)));
     }
+    places_demangle(sites);
     return sites;
 }
 
@@ -69,6 +70,7 @@ static void read_heap_sites(struct stretch *stretch, const struct trace *trace)
         return;
     }
     doubt_owner(report, trace);
+    places_demangle(json_object_get(report, "sites"));
     json_decref(stretch->heap_sites);
     stretch->heap_sites = report;
     stretch->report_version = version;

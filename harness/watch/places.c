@@ -108,6 +108,20 @@ static json_t *location_of(const json_t *frame)
                       function, *function ? ")" : "");
 }
 
+void places_demangle(json_t *sites)
+{
+    size_t index, depth;
+    json_t *site, *frame;
+    json_array_foreach (sites, index, site)
+        json_array_foreach (json_object_get(site, "stack"), depth, frame) {
+            char name[400];
+            snprintf(name, sizeof name, "%s", json_get_text(frame, "function"));
+            symbol_demangle(name, sizeof name);
+            if (*name)
+                json_set_text(frame, "function", name);
+        }
+}
+
 void places_locate(json_t *site)
 {
     json_t *stack = json_object_get(site, "stack");

@@ -15,3 +15,7 @@ json_t *places_libraries(const struct trace *trace);
 /* Gives the frames of a site's `stack` their `file` and `line` where addr2line finds them, and the
  * site a `location` such as "main.c:88". It may take seconds. */
 void places_locate(json_t *site);
+
+/* Makes the C++ names in the sites' stacks readable, which the tracer cannot do without allocating.
+ */
+void places_demangle(json_t *sites);

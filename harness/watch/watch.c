@@ -287,6 +287,7 @@ json_t *watch_run(const struct watch_request *request, struct error *error)
     session->host = (struct monitor_host){.journal = journal,
                                           .settings = &request->monitors,
                                           .devices = session->devices,
+                                          .workers_came_first = true,
                                           .run = session,
                                           .driver_exited = deaths_driver_exited,
                                           .stop = warn_instead_of_stopping};

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from harness import FAULTS, SOURCE
-from mock_cuda import toolkit
+from mock_cuda import environment, toolkit
 from watched import place_of
 
 LOOP = FAULTS / "watched" / "watched_cuda_loop"
@@ -26,6 +26,25 @@ def test_a_pool_larger_than_the_table_is_no_leak(soak):
     assert report["findings"] == []
     objects = [each for each in report["readings"] if each["metric"] == "objects"][-1]
     assert objects["verdict"] == "clean" and set(objects["points"]["y"]) == {80000}
+
+
+@pytest.mark.parametrize("pid_offset", [0, 100000], ids=["own pids", "the host's pids"])
+def test_device_memory_is_judged_and_gives_the_limit(soak, tmp_path, pid_offset):
+    env = environment(tmp_path, gpu_memory=2**30, MOCK_NVML_PID_OFFSET=pid_offset)
+    leak = soak("watch", "--", LOOP, 6000, 1, "forget", env=env).finding
+    assert leak["owner"] == "program" and "device_memory" in leak["also_in"]
+    assert leak["limit"]["name"] == "the device's memory"
+    assert leak["limit"]["iteration"] < 2**30 / (16 << 10)
+
+
+@pytest.mark.parametrize("pid_offset", [0, 100000], ids=["own pids", "the host's pids"])
+def test_device_memory_is_judged_after_an_earlier_phase(soak, tmp_path, pid_offset):
+    env = environment(tmp_path, MOCK_NVML_PID_OFFSET=pid_offset)
+    report = soak("watch", "--", LOOP, 10000, 5000, env=env).report
+    assert report["findings"] == [] and len(report["workers"]) == 2
+    assert [each["verdict"] for each in report["readings"]
+            if (each["metric"], each["role"]) == ("device_memory", "judged")] == ["clean"]
+    assert "nvml_process" not in [each["name"] for each in report["monitors"]]
 
 
 def test_a_cupti_that_refuses_is_named(soak):

@@ -1,4 +1,5 @@
 /* The site tracker, fed with made-up blocks so that it also runs under a sanitizer's allocator. */
+#include "base/alloc.h"
 #include "base/json.h"
 #include "probe/flight.h"
 #include "probe/site_blocks.h"
@@ -196,6 +197,24 @@ static void what_is_not_elf_has_no_symbols(void **state)
     assert_false(symbol_at("/proc/self/exe", "", UINT32_MAX, name, sizeof name));
 }
 
+static void cpp_names_are_made_readable(void **state)
+{
+    (void)state;
+    static const char *const names[][2] = {
+        {"_ZN3c104cuda9Allocator11alloc_blockERKSt10shared_ptrIiEb",
+         "c10::cuda::Allocator::alloc_block"},
+        {"_ZNK12_GLOBAL__N_14PoolclEPFviE", "(anonymous namespace)::Pool::operator()"},
+        {"_Znot mangled", "_Znot mangled"},
+        {"pocl_create_event", "pocl_create_event"},
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        char name[100];
+        snprintf(name, sizeof name, "%s", names[i][0]);
+        symbol_demangle(name, sizeof name);
+        assert_string_equal(name, names[i][1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -204,6 +223,7 @@ int main(void)
         cmocka_unit_test(a_rare_leak_is_told_from_temporaries_of_its_size_and_caller),
         cmocka_unit_test(an_array_that_doubles_is_blamed_while_it_rests),
         cmocka_unit_test(a_full_cache_does_not_hide_a_small_leak),
+        cmocka_unit_test(cpp_names_are_made_readable),
         cmocka_unit_test(what_is_not_elf_has_no_symbols),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,6 +5,9 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+enum { ON_THE_DEVICE = 16 << 10 }; /* bytes of every allocation */
 
 static void call_back(int site, int domain, uint32_t id, const uintptr_t *parameters)
 {
@@ -24,14 +27,33 @@ static void call_back(int site, int domain, uint32_t id, const uintptr_t *parame
                 &(struct callback_data){site, "", parameters, &result, kernel, &forward});
 }
 
+/* Where the mock driver is in the library path, the runtime has a context and real memory. */
+static int call_driver(const char *name, uintptr_t first, uintptr_t second)
+{
+    static void *driver;
+    if (!driver && getenv("MOCK_GPU_STATE")) {
+        void *context;
+        driver = dlopen("libcuda.so.1", RTLD_LAZY);
+        call_driver("cuInit", 0, 0);
+        call_driver("cuDevicePrimaryCtxRetain", (uintptr_t)&context, 0);
+        call_driver("cuCtxSetCurrent", (uintptr_t)context, 0);
+    }
+    return driver ? ((int (*)(uintptr_t, uintptr_t))dlsym(driver, name))(first, second) : -1;
+}
+
 static int call(uint32_t id, const uintptr_t *parameters)
 {
     call_back(SITE_ENTER, DOMAIN_RUNTIME, id, parameters);
     if (id == STAND_IN_MALLOC) {
         static uintptr_t address;
         call_back(SITE_ENTER, DOMAIN_DRIVER, id, parameters);
-        **(uintptr_t *const *)parameters = address += 512;
+        if (call_driver("cuMemAlloc_v2", parameters[0], ON_THE_DEVICE) != 0)
+            **(uintptr_t *const *)parameters = address += 512;
         call_back(SITE_EXIT, DOMAIN_DRIVER, id, parameters);
+    } else if (id == STAND_IN_FREE) {
+        call_driver("cuMemFree_v2", parameters[0], 0);
+    } else if (getenv("MOCK_GPU_STATE")) {
+        usleep(20); /* or the run would be over before NVML had been read */
     }
     call_back(SITE_EXIT, DOMAIN_RUNTIME, id, parameters);
     return 0;
