@@ -6,6 +6,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import pytest
+
 from harness import FAULTS, require
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "soak"
@@ -93,3 +95,13 @@ def beside_pocld(spare_kib=0):
     prefix = ["unshare", "-rn", "bash", script, conda_prefix("pocl-6.0") / "bin/pocld",
               str(spare_kib)]
     return {"prefix": prefix, "env": conda("pocl-6.0")}
+
+
+def beside_sshd(folder):
+    """The `prefix` that runs a command beside the host of `ssh -F FOLDER/ssh_config mic0`."""
+    require(shutil.which("busybox") and Path("/usr/sbin/sshd").exists(),
+            "busybox-static or openssh-server is not installed")
+    if os.geteuid() != 0 or subprocess.run(["unshare", "-nm", "true"]).returncode != 0:
+        pytest.skip("sshd needs a real root who may make namespaces")
+    folder.mkdir(exist_ok=True)
+    return ["unshare", "-nm", "bash", Path(__file__).with_name("with_sshd.sh"), folder]

@@ -23,8 +23,10 @@ SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
 TaskProlog={folder}/prolog
 MailProg=/bin/true
-NodeName=n[1-3] NodeHostname={host} NodeAddr=127.0.0.1 Port=[17001-17003]
+GresTypes=gpu
+NodeName=n[1-3] NodeHostname={host} NodeAddr=127.0.0.1 Port=[17001-17003] Gres=gpu:4
 PartitionName=all Nodes=n[1-3] Default=YES
+PartitionName=gpu Nodes=n[1-3]
 """
 # Each node has a process namespace, so that ending its first process is a power cut.
 START = """ip link set lo up && ip addr add 127.0.0.2/8 dev lo || exit
@@ -70,6 +72,9 @@ def cluster():
         folder = Path(name)
         (folder / "slurm.conf").write_text(
             CONFIGURATION.format(folder=folder, host=socket.gethostname().split(".")[0]))
+        for gpu in range(4):
+            (folder / f"gpu{gpu}").symlink_to("/dev/null")
+        (folder / "gres.conf").write_text(f"Name=gpu File={folder}/gpu[0-3]\n")
         (folder / "prolog").write_text(
             f"#!/bin/sh\ncat {folder}/$SLURMD_NODENAME.variables 2>/dev/null || true\n")
         (folder / "prolog").chmod(0o755)
@@ -80,7 +85,7 @@ def cluster():
             try:
                 wait_until((folder / "n3.pid").exists, "Slurm's daemons")
                 started = Cluster(folder, keeper)
-                wait_until(lambda: started.ask("sinfo", "-hNo", "%t").split() == ["idle"] * 3,
+                wait_until(lambda: started.ask("sinfo", "-hNpall", "-o%t").split() == ["idle"] * 3,
                            "three idle nodes")
                 yield started
             finally:

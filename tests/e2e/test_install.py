@@ -1,5 +1,4 @@
 """The installed program works for an ordinary user, from any prefix and from the .deb."""
-import json
 import os
 import shutil
 import subprocess
@@ -9,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import drivers
-from harness import BUILD, require
+from harness import BUILD, SOURCE, require
 
 NOBODY = 65534
 
@@ -22,19 +21,22 @@ def folder():
         yield Path(name)
 
 
-def run_as_user(folder, *command):
-    vendors = shutil.copytree(drivers.pocl()["OCL_ICD_VENDORS"], folder / "vendors",
-                              dirs_exist_ok=True)
-    user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
+def as_user_without_the_source():
+    """A prefix for commands. Only root can become another user and hide folders."""
+    if os.geteuid() != 0:
+        return []
+    hide = 'mount -t tmpfs none "$0" && mount -t tmpfs none "$1" && shift && exec "$@"'
+    return ["unshare", "--mount", "sh", "-c", hide, BUILD, SOURCE,
+            "setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+
+
+def assert_works(folder, prefix):
+    vendors = shutil.copytree(drivers.pocl()["OCL_ICD_VENDORS"], folder / "vendors")
+    use = shutil.copy(SOURCE / "tests/install/use", folder)
+    program = shutil.copy(SOURCE / "tests/faults/watched/loop.c", folder)
     env = {"PATH": "/usr/bin:/bin", "HOME": str(folder), "OCL_ICD_VENDORS": str(vendors)}
-    return subprocess.run(command, cwd=folder, env=env, text=True, capture_output=True, **user)
-
-
-def assert_soaks(folder, prefix):
-    done = run_as_user(folder, prefix / "bin/soak", "--backend", "opencl", "--iters", "5000",
-                       "--json")
-    assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout)["iterations"]["completed"] == 5000
+    subprocess.run([*as_user_without_the_source(), use, prefix / "bin/soak", program], cwd=folder,
+                   env=env, check=True)
     for name in ("share/man/man1/soak.1", "share/bash-completion/completions/soak",
                  "share/doc/soak/docs/soak.md", "share/soak/report.schema.json"):
         assert (prefix / name).stat().st_size > 0
@@ -42,7 +44,7 @@ def assert_soaks(folder, prefix):
 
 def test_an_installation_can_be_moved(folder):
     subprocess.run(["cmake", "--install", BUILD, "--prefix", folder / "first"], check=True)
-    assert_soaks(folder, (folder / "first").rename(folder / "moved here"))
+    assert_works(folder, (folder / "first").rename(folder / "moved here"))
 
 
 def test_the_deb_names_its_libraries_and_runs(folder):
@@ -53,4 +55,4 @@ def test_the_deb_names_its_libraries_and_runs(folder):
     assert all(name in depends for name in ("libc6", "libjansson4", "libproc"))
     assert "opencl" not in depends and "cuda" not in depends
     subprocess.run(["dpkg-deb", "--extract", package, folder / "root"], check=True)
-    assert_soaks(folder, folder / "root/usr")
+    assert_works(folder, folder / "root/usr")

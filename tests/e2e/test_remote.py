@@ -1,15 +1,10 @@
 """A driver process on another host, reached through --driver-shell."""
-import os
 import shlex
-import shutil
-import subprocess
 import uuid
-from pathlib import Path
 
 import pytest
 
-from drivers import READ, mic_server, pocl
-from harness import require
+from drivers import READ, beside_sshd, mic_server, pocl
 
 
 @pytest.fixture
@@ -36,11 +31,7 @@ def findings(result):
 
 
 def test_mic_server_through_sshd_and_busybox(soak, tmp_path, name):
-    require(shutil.which("busybox") and Path("/usr/sbin/sshd").exists(),
-            "busybox-static or openssh-server is not installed")
-    if os.geteuid() != 0 or subprocess.run(["unshare", "-nm", "true"]).returncode != 0:
-        pytest.skip("sshd needs a real root who may make namespaces")
-    prefix = ["unshare", "-nm", "bash", Path(__file__).with_name("with_sshd.sh"), tmp_path]
+    prefix = beside_sshd(tmp_path)
     with mic_server(leak_from=20000, leak=2208, die_at=60000, name=name) as (server, env):
         result = watch(soak, name, f"ssh -F {tmp_path}/ssh_config mic0", env,
                        "--memory-limit", "200M", iterations=100000, prefix=prefix)

@@ -24,8 +24,8 @@ def place_of(comment, file="loop.c"):
 
 
 def python_with(module):
+    lacks = f"import importlib.util, sys; sys.exit(not importlib.util.find_spec('{module}'))"
     for name in ("/usr/bin/python3", "python3"):
-        if shutil.which(name) and not subprocess.run([name, "-c", f"import {module}"],
-                                                     capture_output=True).returncode:
+        if shutil.which(name) and not subprocess.run([name, "-c", lacks]).returncode:
             return name
     return require(False, f"no Python has the module {module}")
