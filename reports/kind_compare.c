@@ -46,7 +46,9 @@ static void write_other_side(FILE *out, const json_t *change)
         if (isnan(iterations))
             fputs("did not run this workload", out);
         else
-            fprintf(out, "could not have shown it in its %s iterations",
+            fprintf(out, "%s in its %s iterations",
+                    json_object_get(change, "recurrence") ? "may have escaped it by chance"
+                                                          : "could not have shown it",
                     format_count(iterations).text);
     } else if (json_text_is(change, "change", "unchanged") && !old) {
         fprintf(out, "; the %s side grew alike", other);
@@ -66,6 +68,9 @@ static json_t *message_of(const json_t *change)
         write_subject(out, change, NULL);
         fputc(' ', out);
         write_predicate(out, change);
+        write_recurrence(out, json_object_get(change, "recurrence"));
+        if (json_get_flag(change, "slows_down"))
+            fputs(", and slows down with it", out);
         write_other_side(out, change);
     }
     return text_close_json(&text);

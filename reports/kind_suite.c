@@ -42,6 +42,15 @@ void write_count_of(FILE *out, const char **separator, size_t count, const char 
     }
 }
 
+void write_recurrence(FILE *out, const json_t *recurrence)
+{
+    double deaths = json_get_number(recurrence, "deaths");
+    if (json_get_flag(recurrence, "comes_and_goes"))
+        fprintf(out, " (it comes and goes: %.0f death%s in %.0f runs and %s iterations)", deaths,
+                plural(deaths), json_get_number(recurrence, "runs"),
+                format_count(json_get_number(recurrence, "iterations")).text);
+}
+
 static void write_counts(FILE *out, const json_t *report)
 {
     static const char *const phrases[][2] = {

@@ -24,3 +24,6 @@ void write_count_of(FILE *out, const char **separator, size_t count, const char 
 /* Adds a case that fails for those of the report's `findings` whose `key` is `name`. */
 void junit_findings_case(struct junit *junit, struct junit_case test, const json_t *report,
                          const char *key);
+
+/* A remark in brackets if the death comes and goes, and else nothing. */
+void write_recurrence(FILE *out, const json_t *recurrence);

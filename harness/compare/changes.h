@@ -11,8 +11,9 @@ struct pair {
     const char *folder; /* of the new run */
 };
 
-/* Sorts the findings of both into the report's `findings`, `fixed`, `unchanged` and `undecided`. */
-void changes_in_findings(const struct pair *pair);
+/* Sorts the findings of both into the report's `findings`, `fixed`, `unchanged` and `undecided`.
+ * Returns whether an undecided one leaves it open if the new side is worse. */
+bool changes_in_findings(const struct pair *pair);
 
 void changes_in_speed(const struct pair *pair, const struct compare_options *options);
 

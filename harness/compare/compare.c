@@ -90,7 +90,8 @@ static bool has_change(const json_t *row, const char *change)
 }
 
 /* Whether the new side left open what the old one would be held against. */
-static const char *doubt_of(const struct pair *pair, const json_t *old, const json_t *new)
+static const char *doubt_of(const struct pair *pair, const json_t *old, const json_t *new,
+                            bool is_open)
 {
     if (json_text_is(new, "verdict", "skipped"))
         return has_run(old) ? "The new device or driver cannot run it any more." : NULL;
@@ -100,16 +101,16 @@ static const char *doubt_of(const struct pair *pair, const json_t *old, const js
         !(pair->old.subject && witness_explains_doubts(&pair->new, &pair->old)))
         return "It is inconclusive on the new side.";
     /* What the new side was not asked to run is no question. */
-    return new &&has_change(pair->row, "undecided")
+    return is_open && new
                ? "One side did not run or see far enough to speak of the other's finding."
                : NULL;
 }
 
 static void judge_row(const struct pair *pair, const json_t *old, const json_t *new,
-                      const char *obstacle)
+                      const char *obstacle, bool is_open)
 {
     json_t *row = pair->row;
-    const char *doubt = doubt_of(pair, old, new);
+    const char *doubt = doubt_of(pair, old, new, is_open);
     bool is_worse = has_change(row, "new") || has_change(row, "worse") || has_change(row, "slower");
     json_set_text(row, "verdict",
                   is_worse   ? "fail"
@@ -145,18 +146,19 @@ static void compare_pair(const struct comparison *comparison, const json_t *old,
     json_t *now = wants_curves ? side_curves(&comparison->new, new) : NULL;
     char *folder = side_folder_of(&comparison->new, new);
     struct pair pair = {comparison->report, row_of(old, new), {old, before}, {new, now}, folder};
+    bool is_open = false;
     if (obstacle) {
         pair.new.subject = NULL;
-        changes_in_findings(&pair);
+        is_open = changes_in_findings(&pair);
         pair.new.subject = new;
         pair.old.subject = NULL;
     }
-    changes_in_findings(&pair);
+    is_open |= changes_in_findings(&pair);
     if (!obstacle && comparison->has_same_shape)
         changes_in_speed(&pair, comparison->options);
     if (is_alone)
         add_overview(&pair);
-    judge_row(&pair, old, new, obstacle);
+    judge_row(&pair, old, new, obstacle, is_open);
     free(folder);
     json_decref(before);
     json_decref(now);

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "compare/side.h"
 #include "journal/record.h"
+#include "suite/chance.h"
 #include "suite/digest.h"
 
 #include <math.h>
@@ -110,14 +111,30 @@ static double bound_of(const json_t *leak, size_t side)
     return json_is_number(bound) ? json_number_value(bound) : leak_rate(leak);
 }
 
-static bool is_graver(const struct pair *pair, const json_t *finding, const json_t *other)
+static double usual_age(const struct witness *witness, const json_t *death)
 {
-    if (!is_leak(finding))
-        return json_get_number(other, "iteration") >
-                   DEATH_FACTOR * fmax(json_get_number(finding, "iteration"), EARLY_ITERATIONS) &&
-               json_object_get(finding, "iteration") &&
-               !json_text_is(finding, "phase", "teardown") &&
-               !json_text_is(other, "phase", "teardown");
+    const json_t *luck = witness_luck(witness, death);
+    return luck ? json_get_number(luck, "iterations") / json_get_number(luck, "deaths")
+                : death_age(death);
+}
+
+static bool dies_sooner(const struct witness *finder, const json_t *death,
+                        const struct witness *other, const json_t *other_death)
+{
+    if (!json_object_get(death, "iteration") || json_text_is(death, "phase", "teardown") ||
+        json_text_is(other_death, "phase", "teardown") ||
+        !(usual_age(other, other_death) >
+          DEATH_FACTOR * fmax(usual_age(finder, death), EARLY_ITERATIONS)))
+        return false;
+    const json_t *recurrence = json_object_get(finder->subject, "recurrence");
+    bool is_certain = !witness_luck(finder, death) &&
+                      (!witness_luck(other, other_death) ||
+                       json_get_count(recurrence, "deaths") > 1 || death_age(death) <= 1);
+    return is_certain || witness_dies_more_often(finder, death, other, other_death);
+}
+
+static bool leaks_faster(const struct pair *pair, const json_t *finding, const json_t *other)
+{
     const char *metric = json_get_text(finding, "metric");
     if (!json_text_is(other, "unit", json_get_text(finding, "unit")) ||
         !json_object_get(finding, "per_iteration") != !json_object_get(other, "per_iteration"))
@@ -134,12 +151,34 @@ static bool is_graver(const struct pair *pair, const json_t *finding, const json
                (is_exact ? EXACT_LEAK_FACTOR : ROUGH_LEAK_FACTOR) * leak_rate(other);
 }
 
+/* What piles up makes a loop slower, and whether a run shows that is a matter of its length. */
+static bool follows_from_leak(const struct witness *finder, const json_t *finding)
+{
+    return json_text_is(finding, "kind", "slowdown") && json_object_get(finding, "to_seconds") &&
+           subject_has_finding(finder->subject, "leak");
+}
+
+static void add_circumstances(json_t *change, const struct witness *finder)
+{
+    if (witness_luck(finder, change))
+        json_object_set_new(change, "recurrence", json_deep_copy(witness_luck(finder, change)));
+    size_t index;
+    const json_t *finding;
+    json_array_foreach (json_object_get(finder->subject, "findings"), index, finding)
+        if (is_leak(change) && follows_from_leak(finder, finding))
+            json_object_set_new(change, "slows_down", json_true());
+}
+
 static void add_common(const struct pair *pair, const json_t *before, const json_t *now)
 {
-    json_t *change = is_graver(pair, now, before) ? change_add(pair, "findings", "worse", now)
-                     : is_graver(pair, before, now)
-                         ? change_add(pair, "fixed", "better", now)
-                         : change_add(pair, "unchanged", "unchanged", now);
+    bool is_worse = is_leak(now) ? leaks_faster(pair, now, before)
+                                 : dies_sooner(&pair->new, now, &pair->old, before);
+    bool is_better = is_leak(now) ? leaks_faster(pair, before, now)
+                                  : dies_sooner(&pair->old, before, &pair->new, now);
+    json_t *change = is_worse    ? change_add(pair, "findings", "worse", now)
+                     : is_better ? change_add(pair, "fixed", "better", now)
+                                 : change_add(pair, "unchanged", "unchanged", now);
+    add_circumstances(change, &pair->new);
     json_t *old = json_object();
     copy_members(old, before,
                  (const char *const[]){"kind", "metric", "unit", "per_iteration", "per_second",
@@ -148,10 +187,13 @@ static void add_common(const struct pair *pair, const json_t *before, const json
     change_add_chart(pair, change, now);
 }
 
-static void add_single(const struct pair *pair, const json_t *finding, bool is_new)
+/* Returns whether it leaves a question open. */
+static bool add_single(const struct pair *pair, const json_t *finding, bool is_new)
 {
     const struct witness *finder = is_new ? &pair->new : &pair->old;
     const struct witness *other = is_new ? &pair->old : &pair->new;
+    if (follows_from_leak(finder, finding))
+        return false;
     enum testimony testimony =
         other->subject ? witness_on_finding(finder, other, finding) : TESTIMONY_NONE;
     json_t *change;
@@ -164,11 +206,15 @@ static void add_single(const struct pair *pair, const json_t *finding, bool is_n
     json_set_text(change, "side", is_new ? "new" : "old");
     if (other->subject)
         json_set_number(change, "other_iterations", subject_completed(other->subject));
+    add_circumstances(change, finder);
     change_add_chart(pair, change, finding);
+    /* Whether or not a race is gone, a new side that did not meet it is no worse. */
+    return testimony == TESTIMONY_NONE && (is_new || !witness_luck(finder, finding));
 }
 
-void changes_in_findings(const struct pair *pair)
+bool changes_in_findings(const struct pair *pair)
 {
+    bool is_open = false;
     size_t index;
     const json_t *finding;
     json_array_foreach (json_object_get(pair->new.subject, "findings"), index, finding) {
@@ -176,9 +222,10 @@ void changes_in_findings(const struct pair *pair)
         if (before)
             add_common(pair, before, finding);
         else
-            add_single(pair, finding, true);
+            is_open |= add_single(pair, finding, true);
     }
     json_array_foreach (json_object_get(pair->old.subject, "findings"), index, finding)
         if (!counterpart_of(finding, pair->new.subject))
-            add_single(pair, finding, false);
+            is_open |= add_single(pair, finding, false);
+    return is_open;
 }

@@ -5,14 +5,17 @@
 #include "analysis/stats.h"
 #include "base/alloc.h"
 #include "base/json.h"
+#include "compare/side.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #define QUIET_SPEED_FACTOR 3.0
-/* Where other processes keep the cores busy, even the quickest iterations wait for one. */
+/* Where other processes keep the cores busy, even the quickest iterations wait for one. And a brief
+ * run may lie wholly within a spell in which a hypervisor holds them back. */
 #define BUSY_SPEED_FACTOR 10.0
-#define BUSY_PERCENT 30.0
+#define BUSY_PERCENT 10.0
+#define BRIEF_SECONDS 1.0
 
 enum { LOW, MIDDLE, HIGH };
 enum { MANY_STARTS = 5 };
@@ -27,9 +30,16 @@ static double quantile_of(const json_t *subject, const char *key, size_t which)
  */
 static bool is_slower(const json_t *slow, const json_t *fast, double factor)
 {
+    bool is_disturbed =
+        json_get_number(slow, "others_cpu") > BUSY_PERCENT ||
+        json_get_number(json_object_get(slow, "iterations"), "seconds") < BRIEF_SECONDS;
     if (factor == 0)
-        factor = json_get_number(slow, "others_cpu") > BUSY_PERCENT ? BUSY_SPEED_FACTOR
-                                                                    : QUIET_SPEED_FACTOR;
+        factor = is_disturbed ? BUSY_SPEED_FACTOR : QUIET_SPEED_FACTOR;
+    /* Of two loops that both slow down as they go, the longer one ends slower. */
+    if (subject_has_finding(slow, "slowdown") &&
+        (subject_has_finding(fast, "slowdown") || subject_has_finding(fast, "leak")) &&
+        subject_completed(slow) > subject_completed(fast))
+        factor *= subject_completed(slow) / subject_completed(fast);
     return quantile_of(fast, "rate", MIDDLE) > factor * quantile_of(slow, "rate", MIDDLE) &&
            quantile_of(fast, "rate", LOW) > quantile_of(slow, "rate", HIGH) &&
            quantile_of(slow, "quickest_seconds", LOW) >

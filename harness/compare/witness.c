@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "compare/side.h"
+#include "suite/chance.h"
 #include "suite/turn.h"
 
 #include <math.h>
@@ -10,6 +11,7 @@
  * hold a step of any table that doubles. */
 #define WINDOW_START 0.45
 #define SMALL_BYTES 8192.0
+#define ACCEPTED_CHANCE 0.01
 
 double leak_rate(const json_t *finding)
 {
@@ -128,6 +130,44 @@ static enum testimony on_leak(const struct witness *finder, const struct witness
     return dwarfs && (by_time || length >= 100) ? TESTIMONY_ABSENT : TESTIMONY_NONE;
 }
 
+const json_t *witness_luck(const struct witness *witness, const json_t *finding)
+{
+    const json_t *recurrence = json_object_get(witness->subject, "recurrence");
+    return json_text_is(finding, "phase", "loop") && json_get_flag(recurrence, "comes_and_goes")
+               ? recurrence
+               : NULL;
+}
+
+struct tally {
+    double deaths, iterations;
+};
+
+static struct tally tally_of(const struct witness *witness, const json_t *death)
+{
+    const json_t *recurrence = json_object_get(witness->subject, "recurrence");
+    if (!death)
+        return (struct tally){0, subject_completed(witness->subject)};
+    if (!recurrence)
+        return (struct tally){1, death_age(death)};
+    return (struct tally){json_get_number(recurrence, "deaths"),
+                          json_get_number(recurrence, "iterations")};
+}
+
+/* If both die alike, each death falls to a side by its share of the iterations: a binomial tail. */
+bool witness_dies_more_often(const struct witness *finder, const json_t *death,
+                             const struct witness *other, const json_t *other_death)
+{
+    struct tally ours = tally_of(finder, death);
+    struct tally theirs = tally_of(other, other_death);
+    double share = ours.iterations / (ours.iterations + theirs.iterations);
+    double all = ours.deaths + theirs.deaths;
+    double chance = 0;
+    for (int i = 0; i <= fmin(theirs.deaths, RUN_MAX_RESTARTS + 1); i++)
+        chance += exp(lgamma(all + 1) - lgamma(i + 1) - lgamma(all - i + 1) +
+                      (all - i) * log(share) + i * log1p(-share));
+    return chance < ACCEPTED_CHANCE;
+}
+
 enum testimony witness_on_finding(const struct witness *finder, const struct witness *other,
                                   const json_t *finding)
 {
@@ -139,8 +179,10 @@ enum testimony witness_on_finding(const struct witness *finder, const struct wit
     bool has_passed;
     if (is_leak || json_text_is(finding, "phase", "teardown"))
         has_passed = ended && reached > 0;
+    else if (witness_luck(finder, finding))
+        has_passed = witness_dies_more_often(finder, finding, other, NULL);
     else if (json_object_get(finding, "iteration"))
-        has_passed = reached >= fmax(1, json_get_number(finding, "iteration"));
+        has_passed = reached >= fmax(1, death_age(finding));
     else
         has_passed = reached >= 0.9 * subject_completed(finder->subject);
     return has_passed ? TESTIMONY_ABSENT : TESTIMONY_NONE;

@@ -18,6 +18,14 @@ enum testimony {
 enum testimony witness_on_finding(const struct witness *finder, const struct witness *other,
                                   const json_t *finding);
 
+/* The subject's `recurrence` if this is a death that comes and goes there, and else NULL. */
+const json_t *witness_luck(const struct witness *witness, const json_t *finding);
+
+/* Whether `finder` died so much more often than `other` that chance is no explanation. The
+ * deaths are one of each side's, and the other's may be NULL. */
+bool witness_dies_more_often(const struct witness *finder, const json_t *death,
+                             const struct witness *other, const json_t *other_death);
+
 /* Whether each reading that `doubter` could not settle grew no more than it does in `other`. */
 bool witness_explains_doubts(const struct witness *doubter, const struct witness *other);
 

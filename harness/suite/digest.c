@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "reports/text.h"
+#include "suite/chance.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -192,6 +193,9 @@ json_t *digest_of(const json_t *report, const char *name)
     copy_members(digest, json_object_get(report, "environment"),
                  (const char *const[]){"libraries", "loader", NULL});
     add_readings(digest, readings);
+    json_t *recurrence = recurrence_in_run(report);
+    if (recurrence)
+        json_object_set_new(digest, "recurrence", recurrence);
 
     size_t index;
     const json_t *finding;

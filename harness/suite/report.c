@@ -3,7 +3,9 @@
 
 #include "base/json.h"
 #include "base/units.h"
+#include "reports/suite.h"
 #include "reports/text.h"
+#include "suite/chance.h"
 #include "suite/digest.h"
 #include "suite/known.h"
 #include "suite/qualification.h"
@@ -20,6 +22,24 @@ static void renumber_device(json_t *about, const json_t *member)
         json_object_set(about, "device", index);
 }
 
+static json_t *recurrence_for(const json_t *member, const json_t *digest)
+{
+    json_t *repeated = json_object_get(member, "recurrence");
+    return !death_in_loop(digest) ? NULL
+           : repeated             ? repeated
+                                  : json_object_get(digest, "recurrence");
+}
+
+static json_t *message_of(const json_t *finding, const json_t *member, const json_t *digest)
+{
+    struct text text;
+    fprintf(text_open(&text), "%s: %s", json_get_text(member, "name"),
+            json_get_text(finding, "message"));
+    if (json_text_is(finding, "phase", "loop"))
+        write_recurrence(text.out, recurrence_for(member, digest));
+    return text_close_json(&text);
+}
+
 /* Returns whether the finding is a known one. */
 static bool add_finding(json_t *report, const struct suite *suite, const json_t *member,
                         const json_t *digest, size_t index)
@@ -29,8 +49,7 @@ static bool add_finding(json_t *report, const struct suite *suite, const json_t 
     const char *repeats = json_get_text(member, "repeats");
     json_set_text(finding, "workload", *repeats ? repeats : name);
     json_set_text(finding, "folder", name);
-    json_object_set_new(finding, "message",
-                        json_textf("%s: %s", name, json_get_text(finding, "message")));
+    json_object_set_new(finding, "message", message_of(finding, member, digest));
     json_object_del(finding, "advice");
     json_object_del(finding, "reading");
     renumber_device(finding, member);
@@ -82,6 +101,8 @@ static void judge_run(json_t *entry, json_t *report, const struct suite *suite,
     copy_members(entry, digest, kept);
     json_set_text(entry, "folder", json_get_text(member, "name"));
     json_set_count(entry, "runs", json_get_count(member, "runs"));
+    if (recurrence_for(member, digest))
+        json_object_set(entry, "recurrence", recurrence_for(member, digest));
     size_t index;
     json_t *reading;
     json_array_foreach (json_object_get(entry, "readings"), index, reading)

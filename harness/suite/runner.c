@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "reports/reports.h"
 #include "run/signals.h"
+#include "suite/chance.h"
 #include "suite/digest.h"
 
 #include <errno.h>
@@ -16,6 +17,10 @@
 #define RERUN_FOLDER ".rerun"
 #define SHORTEST_HANG_SECONDS 5.0
 #define LONGEST_HANG_SECONDS 60.0
+/* For all the runs that repeat one death, unless the suite is long. */
+#define REPEAT_SECONDS 6.0
+
+enum { MOST_REPEATS = 5 };
 
 struct watcher {
     struct runner *runner;
@@ -190,12 +195,44 @@ static void learn_from(struct runner *runner, const json_t *report, double elaps
         runner->overhead += (fmax(elapsed - looped, 0) - runner->overhead) / 6;
 }
 
+/* Runs a workload that has died again, only to count how often it does so. */
+static void repeat_death(struct runner *runner, json_t *member, const json_t *report,
+                         double clean_before)
+{
+    const json_t *death = death_in_loop(report);
+    if (!(death_age(death) > 1) || runner->options.restarts || runner->keeps_every_run)
+        return;
+    double share = isinf(runner->duration) ? 0 : runner->duration / 30;
+    double end =
+        clock_seconds() + fmin(fmax(REPEAT_SECONDS, share), runner_seconds_left(runner) / 4);
+    double lasted = json_number_value(json_object_get(death, "worker_seconds"));
+    double stalled = json_number_value(json_object_get(death, "stalled_seconds"));
+    char *folder = xasprintf("%s/" RERUN_FOLDER, runner->suite->folder);
+    json_t *recurrence = recurrence_begin(death, clean_before);
+    bool goes_on = true;
+    for (int i = 0; goes_on && i < MOST_REPEATS && runner_may_go_on(runner); i++) {
+        double left = end - clock_seconds() - runner->overhead - stalled;
+        if (left < lasted)
+            break;
+        struct error error;
+        struct turn turn = {INFINITY, INFINITY, fmin(fmax(3 * lasted, 0.5), left), true};
+        json_t *again = soak_member(runner, member, turn, folder, &error);
+        goes_on = recurrence_add(recurrence, death, again);
+        json_decref(again);
+    }
+    remove_tree(folder);
+    free(folder);
+    json_object_set_new(member, "recurrence", recurrence);
+    save(runner);
+}
+
 void runner_take_turn(struct runner *runner, json_t *member, struct turn turn)
 {
     struct suite *suite = runner->suite;
     const char *name = json_get_text(member, "name");
     const json_t *earlier = json_object_get(suite->digests, name);
     char *folder = xasprintf("%s/%s", suite->folder, earlier ? RERUN_FOLDER : name);
+    double clean_before = completed_by(earlier);
     double began = clock_seconds();
     struct error error;
     json_t *report = soak_member(runner, member, turn, folder, &error);
@@ -212,6 +249,7 @@ void runner_take_turn(struct runner *runner, json_t *member, struct turn turn)
         runner->observer->ran(runner->observer->context, suite,
                               json_object_get(suite->digests, name),
                               json_get_count(member, "runs"));
+    repeat_death(runner, member, report, clean_before);
     json_decref(report);
     free(folder);
 }
@@ -258,6 +296,7 @@ void suite_run(struct suite *suite, double began, const struct suite_observer *o
         .suite = suite,
         .observer = observer,
         .backend = backend_find(json_get_text(suite->state, "backend"), &error),
+        .keeps_every_run = json_text_is(options, "preset", QUALIFICATION),
         .began = began - json_number_value(json_object_get(suite->state, "seconds")),
     };
     if (!runner.backend) {
@@ -269,8 +308,7 @@ void suite_run(struct suite *suite, double began, const struct suite_observer *o
     json_object_del(suite->state, "end");
     save(&runner);
     char *cache = open_kernel_cache(&runner);
-    (json_text_is(options, "preset", QUALIFICATION) ? schedule_for_load
-                                                    : schedule_by_doubt)(&runner);
+    (runner.keeps_every_run ? schedule_for_load : schedule_by_doubt)(&runner);
     close_kernel_cache(&runner, cache);
 
     char detail[64];

@@ -30,7 +30,8 @@ struct runner {
     double deadline; /* by the clock, with room for the reports */
     double overhead; /* what a run takes beside its loop, lately */
     size_t hangs;
-    bool failed; /* the suite cannot go on */
+    bool keeps_every_run; /* as a qualification does */
+    bool failed;          /* the suite cannot go on */
 };
 
 double runner_seconds_left(const struct runner *runner);

@@ -25,6 +25,25 @@ def dying(iteration):
     return run(iteration - 1).finding("crash", iteration=iteration, call=READ, signal="SIGSEGV")
 
 
+def dying_by_chance(*ages):
+    journal, before = run(sum(ages)), 0
+    for age in ages:
+        journal.finding("crash", iteration=(before := before + age), worker_iteration=age,
+                        phase="loop", call=READ, signal="SIGABRT")
+    return journal.fact("deaths", {"count": len(ages), "restarts": len(ages) - 1,
+                                   "pattern": "random" if len(set(ages)) > 1 else "same_iteration"})
+
+
+def dying_once(iteration, outcome):
+    return run(iteration - 1).finding("crash", iteration=iteration, phase="loop", call=READ,
+                                      signal="SIGABRT", replay={"outcome": outcome})
+
+
+def busy(journal, percent):
+    return journal.series("others_cpu", lambda _: percent, process="system", unit="percent",
+                          role="context")
+
+
 def stairs(completed):
     return run(completed, lambda at: MIB * (at // 10_000))
 
@@ -55,6 +74,7 @@ def changes(result):
     (lambda: leaking(500), lambda: leaking(700), "worse", "better"),
     (run, lambda: dying(50_000), "new", "fixed"),
     (lambda: dying(50_000), lambda: dying(2000), "worse", "better"),
+    (run, lambda: dying_once(50_000, "reproduced"), "new", "fixed"),
     (run, lambda: run(rate=1000), "slower", "faster"),
     (lambda: starting(0.1), lambda: starting(4), "slower", "faster")])
 def test_a_regression_one_way_is_a_fix_the_other(compare, old, new, worse, better):
@@ -70,8 +90,10 @@ def test_a_regression_one_way_is_a_fix_the_other(compare, old, new, worse, bette
     (lambda: dying(50_000), lambda: dying(30_000)),
     (lambda: dying(500), lambda: run(499).finding("api_error", iteration=500, call=READ)),
     (run, lambda: run(rate=4000)),
-    (run, lambda: run(rate=1500).series("others_cpu", lambda _: 90, process="system",
-                                        unit="percent", role="context")),
+    (run, lambda: busy(run(rate=1500), 14)),
+    (run, lambda: run(1200, rate=1500)),
+    (lambda: dying_by_chance(*[200] * 6), lambda: dying_by_chance(*[200] * 6)),
+    (lambda: dying_by_chance(9000, 200, 30_000), lambda: dying_by_chance(150, 4000, 2500)),
     (lambda: starting(0.1), lambda: starting(0.9)),
     (lambda: run(heap=lambda at: 300 * min(at, 5000)), lambda: leaking(300, completed=4000))])
 def test_noise_is_no_change(compare, old, new):
@@ -91,6 +113,28 @@ def test_what_one_side_could_not_see_is_neither_new_nor_fixed(compare, found, bl
         assert (result.status, changes(result)) == (4, [[], []])
         assert len(result.report["undecided"]) == 1
         assert 'errors="0"' not in (result.folder / "junit.xml").read_text()
+
+
+def test_a_death_that_comes_and_goes_must_beat_chance(compare):
+    ages = 700, 4000, 1300  # (6000 / (6000 + m)) ** 3 is 0.01 at m = 21,850
+    for racy in dying_by_chance(*ages), dying_once(7000, "passed"):
+        result = compare(run(21_000), racy)
+        assert (result.status, changes(result)) == (4, [[], []])
+        assert "comes and goes" in result.report["undecided"][0]["message"]
+    assert changes(compare(run(23_000), dying_by_chance(*ages))) == [["new"] * 3, []]
+    escaped = compare(dying_by_chance(*ages), run(21_000))
+    assert (escaped.status, changes(escaped), len(escaped.report["undecided"])) == (0, [[], []], 3)
+
+
+def test_a_slowdown_that_comes_with_a_leak_is_part_of_it(compare):
+    def clogging():
+        return leaking(592).finding("slowdown", onset_iteration=5000, from_seconds=1e-4,
+                                    to_seconds=3e-4)
+    worse = compare(run(20_000), clogging())
+    assert (worse.finding["slows_down"], worse.report["undecided"]) == (True, [])
+    for old, new, fixed in (clogging(), run(20_000), ["fixed"]), (leaking(592), clogging(), []):
+        result = compare(old, new)
+        assert (result.status, changes(result)) == (0, [[], fixed])
 
 
 def test_options_for_bisecting_and_for_quiet_machines(compare):

@@ -6,7 +6,7 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 
 import drivers
-from drivers import WRITE, fault, planted
+from drivers import READ, WRITE, fault, planted
 from harness import wait_until
 from schema import assert_valid
 
@@ -127,6 +127,19 @@ def test_the_suite_goes_on_past_a_hang(soak):
     assert (result.finding["kind"], result.finding["iteration"]) == ("hang", 500)
     assert result.finding["stalled_seconds"] < 10
     assert entries(result)["cl-sampler"]["iterations"]["completed"] == 2000
+
+
+def test_a_death_is_repeated_to_see_whether_it_comes_by_chance(soak):
+    arguments = "suite", "write-read", "--iters", 1000
+    certain = soak(*arguments, env=planted(fault("error", READ, at=300)))
+    assert entries(certain)["write-read"]["recurrence"] == {
+        "runs": 2, "deaths": 2, "iterations": 600, "comes_and_goes": False}
+    # The server dies of its 300th request, and later runs of the lack of it.
+    with drivers.mic_server(die_at=300, name="brief_server") as (_, env):
+        fickle = soak(*arguments, env=env)
+    assert fickle.finding["iteration"] == 300
+    assert "it comes and goes" in fickle.finding["message"]
+    assert entries(soak.report(fickle.folder))["write-read"]["recurrence"]["comes_and_goes"]
 
 
 def test_time_left_goes_into_longer_runs(soak):
