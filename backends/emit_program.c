@@ -316,7 +316,8 @@ char *emit_makefile(const struct program_spec *spec)
     const struct dialect *dialect = spec->backend->dialect;
     const struct symptom *symptom = &spec->symptom;
     return xasprintf("# Needs a C99 compiler and %s.\n"
-                     "CFLAGS ?= -O2 -g\n%s\n"
+                     "CFLAGS ?= -O2 -g\n"
+                     "override LDFLAGS += $(addprefix -L,$(subst :, ,$(LD_LIBRARY_PATH)))\n%s\n"
                      "repro: repro.c\n"
                      "\t$(CC) -std=c99 -Wall -Wextra -pthread $(CPPFLAGS) $(CFLAGS) -o $@ repro.c "
                      "$(LDFLAGS) %s%s\n\n"

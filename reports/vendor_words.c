@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { MOST_CALLS = 3 };
+enum { MOST_CALLS = 4 };
 
 /* Calls that only set the stage, where the loop has others. */
 static bool is_incidental(const char *call)
@@ -50,7 +50,9 @@ static void write_fault(FILE *out, const json_t *finding)
         fprintf(out, "kills %s", process);
     else
         fputs(json_text_is(finding, "kind", "slowdown") ? "slows down" : "faults the device", out);
-    if (json_get_count(finding, "iteration"))
+    if (json_text_is(finding, "phase", "teardown"))
+        fputs(" in teardown", out);
+    else if (json_get_count(finding, "iteration"))
         fprintf(out, " at iteration %s", iteration.text);
 }
 
@@ -61,7 +63,7 @@ json_t *vendor_title(const json_t *finding, const char *culprit, const json_t *c
     FILE *out = text_open(&title);
     /* A leak may be allocated in one call and be owed by another, so the whole loop is named. */
     bool names_loop = json_text_is(finding, "kind", "leak") &&
-                      json_array_size(calls) <= MOST_CALLS + 1 && !is_incidental(culprit);
+                      json_array_size(calls) <= MOST_CALLS && !is_incidental(culprit);
     if (*culprit && !names_loop)
         fputs(culprit, out);
     else if (!write_calls(out, calls, false) && !write_calls(out, calls, true))

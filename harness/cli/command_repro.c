@@ -11,8 +11,6 @@
 #include "reports/vendor.h"
 #include "run/run.h"
 
-#define DEFAULT_BUDGET_SECONDS 600.0
-
 struct emit_settings {
     const char *workload, *backend;
     struct words assignments;
@@ -170,7 +168,7 @@ static bool check_mode(const struct settings *settings, struct error *error)
 
 static int run(int argc, char **argv)
 {
-    struct settings settings = {.request.budget = DEFAULT_BUDGET_SECONDS};
+    struct settings settings = {0};
     struct arguments arguments;
     struct error error;
     options_parse(&repro_command, argc, argv, &settings, &arguments);

@@ -1,10 +1,12 @@
 #include "cli/suite_progress.h"
 
+#include "analysis/analysis.h"
 #include "base/clock.h"
 #include "base/escape.h"
 #include "base/json.h"
 #include "base/units.h"
 #include "reports/text.h"
+#include "suite/known.h"
 #include "suite/turn.h"
 
 #include <math.h>
@@ -15,6 +17,7 @@
 #define TERMINAL_PERIOD_SECONDS 0.25
 /* CI services end a job that stays silent. */
 #define LOG_PERIOD_SECONDS 60.0
+#define METRICS_PERIOD_SECONDS 5.0
 
 static void clear_line(struct suite_progress *progress)
 {
@@ -25,10 +28,42 @@ static void clear_line(struct suite_progress *progress)
         clock_seconds() + (progress->is_terminal ? TERMINAL_PERIOD_SECONDS : LOG_PERIOD_SECONDS);
 }
 
+/* The whole suite so far, so that no finding leaves the file when the next workload begins. */
+static void update_metrics(struct suite_progress *progress, const char *name,
+                           const struct run_view *view)
+{
+    if (!progress->metrics->path || clock_seconds() < progress->metrics_due)
+        return;
+    json_t *report = suite_report(progress->suite);
+    json_t *run = analysis_report(view->record);
+    /* A later run of a workload shows the same findings again. */
+    bool is_first = !json_object_get(progress->suite->digests, name);
+    const char *const lists[] = {"readings", is_first ? "findings" : NULL, NULL};
+    for (const char *const *list = lists; *list; list++) {
+        size_t index;
+        json_t *each;
+        json_array_foreach (json_object_get(run, *list), index, each) {
+            json_set_text(each, "workload", name);
+            if (!json_object_get(each, "kind") ||
+                !known_covers(json_object_get(progress->suite->state, "known"), each))
+                json_array_insert(json_object_get(report, *list), 0, each);
+        }
+    }
+    if (json_array_size(json_object_get(report, "findings")))
+        json_set_text(report, "verdict", "fail");
+    json_t *iterations = json_object_get(report, "iterations");
+    json_set_count(iterations, "completed",
+                   json_get_count(iterations, "completed") + (is_first ? view->completed : 0));
+    metrics_file_write(progress->metrics, report);
+    json_decref(report);
+    json_decref(run);
+    progress->metrics_due = clock_seconds() + METRICS_PERIOD_SECONDS;
+}
+
 static void show_running(void *context, const char *name, const struct run_view *view)
 {
     struct suite_progress *progress = context;
-    metrics_file_update(progress->metrics, view->record);
+    update_metrics(progress, name, view);
     struct pollfd out = {fileno(progress->out), POLLOUT, 0};
     /* A terminal held by Ctrl-S must not hold up the supervisor. */
     if (clock_seconds() < progress->line_due || poll(&out, 1, 0) != 1)
@@ -68,6 +103,7 @@ struct suite_observer suite_progress_begin(struct suite_progress *progress,
     const char *terminal = getenv("TERM");
     *progress = (struct suite_progress){
         .out = out,
+        .suite = suite,
         .metrics = metrics,
         .is_terminal = isatty(fileno(out)) && !(terminal && strcmp(terminal, "dumb") == 0),
         .began = clock_seconds() - json_get_number(suite->state, "seconds"),

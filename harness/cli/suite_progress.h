@@ -6,10 +6,11 @@
 
 struct suite_progress {
     FILE *out;
+    const struct suite *suite;
     struct metrics_file *metrics;
     bool is_terminal, line_is_open;
     size_t total;
-    double began, line_due; /* by the clock */
+    double began, line_due, metrics_due; /* by the clock */
 };
 
 struct suite_observer suite_progress_begin(struct suite_progress *progress,

@@ -151,13 +151,6 @@ static bool leaks_faster(const struct pair *pair, const json_t *finding, const j
                (is_exact ? EXACT_LEAK_FACTOR : ROUGH_LEAK_FACTOR) * leak_rate(other);
 }
 
-/* What piles up makes a loop slower, and whether a run shows that is a matter of its length. */
-static bool follows_from_leak(const struct witness *finder, const json_t *finding)
-{
-    return json_text_is(finding, "kind", "slowdown") && json_object_get(finding, "to_seconds") &&
-           subject_has_finding(finder->subject, "leak");
-}
-
 static void add_circumstances(json_t *change, const struct witness *finder)
 {
     if (witness_luck(finder, change))
@@ -165,7 +158,7 @@ static void add_circumstances(json_t *change, const struct witness *finder)
     size_t index;
     const json_t *finding;
     json_array_foreach (json_object_get(finder->subject, "findings"), index, finding)
-        if (is_leak(change) && follows_from_leak(finder, finding))
+        if (is_leak(change) && follows_from_leak(finder->subject, finding))
             json_object_set_new(change, "slows_down", json_true());
 }
 
@@ -192,7 +185,7 @@ static bool add_single(const struct pair *pair, const json_t *finding, bool is_n
 {
     const struct witness *finder = is_new ? &pair->new : &pair->old;
     const struct witness *other = is_new ? &pair->old : &pair->new;
-    if (follows_from_leak(finder, finding))
+    if (follows_from_leak(finder->subject, finding))
         return false;
     enum testimony testimony =
         other->subject ? witness_on_finding(finder, other, finding) : TESTIMONY_NONE;

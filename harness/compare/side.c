@@ -172,16 +172,6 @@ double subject_completed(const json_t *subject)
     return (double)json_get_count(json_object_get(subject, "iterations"), "completed");
 }
 
-bool subject_has_finding(const json_t *subject, const char *kind)
-{
-    size_t index;
-    const json_t *finding;
-    json_array_foreach (json_object_get(subject, "findings"), index, finding)
-        if (json_text_is(finding, "kind", kind))
-            return true;
-    return false;
-}
-
 char *side_folder_of(const struct side *side, const json_t *subject)
 {
     const char *node = json_get_text(subject, "node");

@@ -28,4 +28,3 @@ json_t *side_curves(const struct side *side, const json_t *subject);
 char *side_folder_of(const struct side *side, const json_t *subject);
 
 double subject_completed(const json_t *subject);
-bool subject_has_finding(const json_t *subject, const char *kind);

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "compare/side.h"
+#include "suite/digest.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -36,8 +37,8 @@ static bool is_slower(const json_t *slow, const json_t *fast, double factor)
     if (factor == 0)
         factor = is_disturbed ? BUSY_SPEED_FACTOR : QUIET_SPEED_FACTOR;
     /* Of two loops that both slow down as they go, the longer one ends slower. */
-    if (subject_has_finding(slow, "slowdown") &&
-        (subject_has_finding(fast, "slowdown") || subject_has_finding(fast, "leak")) &&
+    if (digest_has_finding(slow, "slowdown") &&
+        (digest_has_finding(fast, "slowdown") || digest_has_finding(fast, "leak")) &&
         subject_completed(slow) > subject_completed(fast))
         factor *= subject_completed(slow) / subject_completed(fast);
     return quantile_of(fast, "rate", MIDDLE) > factor * quantile_of(slow, "rate", MIDDLE) &&

@@ -1,6 +1,7 @@
 /* The stand-alone program: how long it must run, and whether it fails. */
 #include "reduce/job.h"
 
+#include "base/clock.h"
 #include "base/json.h"
 #include "base/units.h"
 #include "reduce/bundle.h"
@@ -18,6 +19,8 @@
 
 #define MIB 1048576.0
 #define COMFORTABLE_SECONDS 1.5
+/* Unless --tries says otherwise, a program that has never missed is tried no longer. */
+#define TRYING_SECONDS 30.0
 /* Each try leaves a process that reuses memory with more of it. */
 #define REUSE_MARGIN 6.0
 
@@ -186,9 +189,11 @@ static void try_program(struct job *job)
             format_count((double)job->spec.iterations).text);
     uint64_t tries =
         job->request->tries ? job->request->tries : (uint64_t)fmax(3, (double)job->trials.repeats);
+    double enough = job->request->tries ? INFINITY : clock_seconds() + TRYING_SECONDS;
     if (bundle_build(job->folder, &error))
         while (job->tries < tries && try_once(job, &error))
-            continue;
+            if (job->failures == job->tries && job->trials.repeats <= 1 && clock_seconds() > enough)
+                break;
     if (error.status != STATUS_PASS)
         json_array_append_new(job->notes,
                               json_textf("repro.c could not be tried: %s", error.cause));

@@ -17,6 +17,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#define BUDGET_SECONDS 600.0
+/* In a process that reuses memory each trial lengthens all later ones, and the program's tries. */
+#define REUSE_BUDGET_SECONDS 30.0
+
 #define RESTART_REMEDY                                                                             \
     "Start it again. If the fault kills it, give a command that does so before each trial: "       \
     "--restart-driver CMD."
@@ -204,6 +208,11 @@ static void note_changed_variables(struct job *job)
     json_decref(environment);
 }
 
+static double budget_of(const struct job *job, double usual)
+{
+    return job->request->budget > 0 ? job->request->budget : usual;
+}
+
 static void note_stop(struct job *job)
 {
     const char *stop = job->trials.stop ? job->trials.stop : "";
@@ -211,9 +220,14 @@ static void note_stop(struct job *job)
         job_evidence(job) ? "before shrinking was done" : "before the fault came back";
     if (strcmp(stop, "interrupted") == 0)
         NOTE(job, "It was interrupted %s.", what);
+    else if (strcmp(stop, "budget") == 0 && job->trials.hidden > 0)
+        NOTE(job,
+             "Shrinking ended early, since each trial had to outgrow the memory that the last one "
+             "left in %s. --restart-driver CMD avoids that, and --budget gives it more time.",
+             json_get_text(job->fault.finding, "process"));
     else if (strcmp(stop, "budget") == 0)
         NOTE(job, "The time was up %s: --budget gives it more than %s.", what,
-             format_duration(job->request->budget).text);
+             format_duration(budget_of(job, BUDGET_SECONDS)).text);
     else if (strcmp(stop, "driver") == 0)
         NOTE(job, "%s, so nothing more could run. " RESTART_REMEDY, job->trials.error.cause);
     else if (*stop)
@@ -268,7 +282,8 @@ static void shrink_workload(struct job *job)
 
 static bool search(struct job *job, struct error *error)
 {
-    job->trials.deadline = clock_seconds() + job->request->budget;
+    job->trials.deadline = clock_seconds() + budget_of(job, BUDGET_SECONDS);
+    job->trials.reuse_budget = budget_of(job, REUSE_BUDGET_SECONDS);
     if (trials_baseline(&job->trials, job->original, &job->baseline)) {
         shrink_workload(job);
         return true;

@@ -14,7 +14,7 @@ struct repro_request {
     const char *device;
     const char *last_good;
     const char *driver_process, *driver_shell, *restart_driver;
-    double budget; /* seconds for trials */
+    double budget; /* seconds for trials; 0 for the default */
     uint64_t tries;
     FILE *progress;
 };

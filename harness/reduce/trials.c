@@ -28,7 +28,7 @@ struct trial {
     double least_rate; /* at which a leak ends the trial early; INFINITY for never */
     double look_due, progress_due;
     json_t *live; /* the finding that ended it */
-    uint64_t decided_at;
+    uint64_t decided_at, reached;
     bool is_doubtful;
 };
 
@@ -71,6 +71,7 @@ static double telling_growth(const json_t *wanted)
 static void observe(void *context, struct run_view *view)
 {
     struct trial *trial = context;
+    trial->reached = view->completed;
     if (must_stop(trial->trials)) {
         view->stop_reason = "interrupted";
         return;
@@ -235,8 +236,10 @@ static void learn_of_reuse(struct trials *trials, const struct sighting *sightin
     double onset = json_get_number(finding_at(trials, sighting), "onset_iteration");
     double usual = json_get_number(wanted_of(trials), "onset_iteration");
     bool is_late = onset * sighting->strength > MIB / 2 && fabs(onset - usual) > 0.05 * usual;
-    if (trials->hidden > 0 || is_late)
-        trials->hidden = fmax(trials->hidden, (double)sighting->iterations * sighting->strength);
+    if (!(trials->hidden > 0 || is_late))
+        return;
+    trials->hidden = fmax(trials->hidden, (double)sighting->iterations * sighting->strength);
+    trials->deadline = fmin(trials->deadline, clock_seconds() + trials->reuse_budget);
 }
 
 /* Teardown comes at the end, and each further iteration of a slowdown is slower still. */
@@ -347,6 +350,9 @@ bool trials_run(void *context, const struct candidate *candidate, const struct s
             *sighting = run_once(&trial, candidate, 4 * length);
     }
     learn_of_reuse(trials, sighting);
+    /* One that was cut off may have leaked all along. */
+    if (trials->stop && trials->hidden > 0)
+        trials->hidden = fmax(trials->hidden, (double)trial.reached * best->strength * share);
     /* A look comes only so often, and luck may end a trial early: neither moves the yardstick. */
     uint64_t expected = (uint64_t)fmin((double)best->iterations / share, MOST_ITERATIONS);
     if (!json_object_get(wanted_of(trials), "phase")

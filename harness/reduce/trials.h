@@ -14,6 +14,7 @@ struct trials {
     const char *folder;         /* for each run in turn */
     const char *restart;        /* a shell command that restarts the driver's process, or NULL */
     double deadline;            /* by clock_seconds */
+    double reuse_budget;        /* the most seconds that are left once `hidden` is found */
     FILE *progress;
 
     json_t *sightings; /* for each `trial`: the `finding`, its `reading` and the run's facts */

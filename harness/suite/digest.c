@@ -44,6 +44,22 @@ bool same_resource(const json_t *a, const json_t *b)
             (is_host_memory_metric(ours) && is_host_memory_metric(theirs)));
 }
 
+bool digest_has_finding(const json_t *digest, const char *kind)
+{
+    size_t index;
+    const json_t *finding;
+    json_array_foreach (json_object_get(digest, "findings"), index, finding)
+        if (json_text_is(finding, "kind", kind))
+            return true;
+    return false;
+}
+
+bool follows_from_leak(const json_t *digest, const json_t *finding)
+{
+    return json_text_is(finding, "kind", "slowdown") && json_object_get(finding, "to_seconds") &&
+           digest_has_finding(digest, "leak");
+}
+
 bool digest_has_death(const json_t *digest)
 {
     const json_t *findings = json_object_get(digest, "findings");

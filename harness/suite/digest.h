@@ -9,6 +9,10 @@
 json_t *digest_of(const json_t *report, const char *name);
 
 bool digest_has_death(const json_t *digest);
+bool digest_has_finding(const json_t *digest, const char *kind);
+
+/* What piles up makes a loop slower, and whether a run shows that is a matter of its length. */
+bool follows_from_leak(const json_t *digest, const json_t *finding);
 
 /* Whether two findings or readings are about one kind of resource of one process. */
 bool same_resource(const json_t *a, const json_t *b);

@@ -64,6 +64,12 @@ bool known_allows(const json_t *entry, const json_t *finding)
            json_get_number(finding, "per_iteration") <= json_get_number(entry, "highest");
 }
 
+bool known_covers(const json_t *known, const json_t *finding)
+{
+    const json_t *entry = known_entry_for(known, finding);
+    return entry && known_allows(entry, finding);
+}
+
 static double highest_for(const json_t *finding)
 {
     double high = json_number_value(json_array_get(json_object_get(finding, "interval"), 1));

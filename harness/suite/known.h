@@ -16,6 +16,7 @@ const json_t *known_entry_for(const json_t *known, const json_t *finding);
 
 /* Whether the finding is no worse than its entry allows. */
 bool known_allows(const json_t *entry, const json_t *finding);
+bool known_covers(const json_t *known, const json_t *finding);
 
 /* Writes an entry for each finding of a run's or a suite's report, the known ones too. */
 bool known_write(const char *path, const json_t *report, struct error *error);

@@ -12,6 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define DIGITS "0123456789"
+
 enum { MAX_KNOWN_BYTES = 1 << 20, MAX_CELLS = 32 };
 
 enum column { COLUMN_WORKLOAD, COLUMN_KIND, COLUMN_FACT, COLUMN_REMARK };
@@ -103,7 +105,7 @@ static double rate_in(const char *cell)
     const char *comma = strrchr(cell, ',');
     const char *point = strrchr(cell, '.');
     bool is_decimal =
-        comma && (point ? comma > point : strspn(comma + 1, "0123456789") != 3 || cell[0] == '0');
+        comma && (point ? comma > point : strspn(comma + 1, DIGITS) != 3 || cell[0] == '0');
     struct number number;
     if (!number_parse(cell, is_decimal ? ',' : '.', &number))
         return NAN;
@@ -113,14 +115,26 @@ static double rate_in(const char *cell)
     return scale > 0 ? number.value * scale : NAN;
 }
 
-static bool take_fact(json_t *entry, const char *cell, struct error *error)
+/* "1.500": where semicolons separate the cells, a point often groups thousands. */
+static bool may_group_by_point(const char *cell)
 {
+    size_t whole = strspn(cell, DIGITS);
+    return *cell != '0' && whole >= 1 && whole <= 3 && cell[whole] == '.' &&
+           strspn(cell + whole + 1, DIGITS) == 3 && !strchr(cell, ',');
+}
+
+static bool take_fact(json_t *entry, const char *cell, char separator, struct error *error)
+{
+    if (separator == ';' && may_group_by_point(cell))
+        return error_set(error, STATUS_USAGE,
+                         "the point in '%.40s' may mark decimals or thousands: write 1.5 or 1500",
+                         cell);
     double highest = json_get_number(entry, "highest");
     if (!*cell || strcmp(cell, "-") == 0 || strcmp(cell, "*") == 0 || !strcasecmp(cell, "count"))
         return true;
     if (!isnan(highest) && bytes_in(cell) > 0) {
         json_set_number(entry, "highest", highest * bytes_in(cell));
-    } else if (!strchr("0123456789.,+-", *cell)) {
+    } else if (!strchr(DIGITS ".,+-", *cell)) {
         json_append(entry, "marks", json_text(cell));
     } else if (rate_in(cell) >= 0 && isfinite(rate_in(cell)) && isnan(highest)) {
         json_set_number(entry, "highest", rate_in(cell));
@@ -146,7 +160,7 @@ static bool take_row(json_t *entry, const struct row *row, const struct layout *
                 *each = (char)(strchr(" -", *each) ? '_' : tolower((unsigned char)*each));
             json_set_text(entry, "kind", cell);
         }
-        if (layout->columns[i] == COLUMN_FACT && !take_fact(entry, cell, error))
+        if (layout->columns[i] == COLUMN_FACT && !take_fact(entry, cell, row->separator, error))
             return false;
     }
     if (!*json_get_text(entry, "workload"))
@@ -178,16 +192,39 @@ static char *find_layout(char *text, struct layout *layout, size_t *lines)
     return text;
 }
 
+/* A spreadsheet quotes a cell of several lines. Joins them, and returns how many ends went. */
+static size_t join_quoted_lines(char *line)
+{
+    size_t joined = 0;
+    for (char *at = line; *at && *at != '\n' && *at != '#'; at++) {
+        if (*at != '"' || (at > line && !strchr(",;\t", at[-1])))
+            continue;
+        char *end = at + 1;
+        while (*end && (*end != '"' || end[1] == '"'))
+            end += *end == '"' ? 2 : 1;
+        if (!*end || !strchr(",;\t\r\n", end[1]))
+            break;
+        for (; at < end; at++) {
+            joined += *at == '\n';
+            *at = (char)(*at == '\n' ? ' ' : *at);
+        }
+    }
+    return joined;
+}
+
 json_t *known_parse(char *text, const char *path, struct error *error)
 {
     struct layout layout;
     size_t number;
     json_t *known = json_array();
-    for (char *rest = find_layout(text, &layout, &number), *line; (line = strsep(&rest, "\n"));) {
-        number++;
+    size_t joined = 0;
+    for (char *rest = find_layout(text, &layout, &number); rest;) {
+        number += 1 + joined;
+        joined = join_quoted_lines(rest);
+        char *line = strsep(&rest, "\n");
         line += strspn(line, " ");
         char first = line[strspn(line, " \t,;\"")];
-        if (!first || first == '#')
+        if (!first || first == '#' || strncmp(line, "```", 3) == 0)
             continue;
         struct row row;
         cut_row(&row, line, layout.separator ? layout.separator : separator_of(line));

@@ -40,9 +40,10 @@ static json_t *message_of(const json_t *finding, const json_t *member, const jso
     return text_close_json(&text);
 }
 
-/* Returns whether the finding is a known one. */
+/* Returns whether the finding is a known one. `is_excused` if all before it were, such as a leak.
+ */
 static bool add_finding(json_t *report, const struct suite *suite, const json_t *member,
-                        const json_t *digest, size_t index)
+                        const json_t *digest, size_t index, bool is_excused)
 {
     json_t *finding = json_deep_copy(json_array_get(json_object_get(digest, "findings"), index));
     const char *name = json_get_text(member, "name");
@@ -62,7 +63,8 @@ static bool add_finding(json_t *report, const struct suite *suite, const json_t 
         json_append(report, "readings", chart);
     }
     const json_t *entry = known_entry_for(json_object_get(suite->state, "known"), finding);
-    bool is_known = entry && known_allows(entry, finding);
+    bool is_known =
+        entry ? known_allows(entry, finding) : is_excused && follows_from_leak(digest, finding);
     if (json_object_get(entry, "highest"))
         json_set_number(finding, "highest_known", json_get_number(entry, "highest"));
     json_append(report, is_known ? "known_findings" : "findings", finding);
@@ -112,7 +114,7 @@ static void judge_run(json_t *entry, json_t *report, const struct suite *suite,
     size_t count = json_array_size(json_object_get(digest, "findings"));
     size_t known = 0;
     for (size_t i = 0; i < count; i++)
-        known += add_finding(report, suite, member, digest, i);
+        known += add_finding(report, suite, member, digest, i, known > 0 && known == i);
     if (count && known == count)
         json_set_text(entry, "verdict", "known");
     const json_t *iterations = json_object_get(digest, "iterations");
@@ -190,6 +192,8 @@ static const char *verdict_of(json_t *report)
 {
     const json_t *counts = json_object_get(report, "counts");
     const json_t *end = json_object_get(report, "end");
+    if (!end) /* it is going on, in this process */
+        return json_array_size(json_object_get(report, "findings")) ? "fail" : "inconclusive";
     if (!json_text_is(end, "reason", "done") && !json_text_is(end, "reason", "error"))
         json_append(report, "doubts", json_text(json_get_text(end, "detail")));
     if (*json_get_text(report, "replaced_library"))

@@ -108,8 +108,7 @@ def test_the_svm_leak_of_pocl_6_is_gone_in_7(soak):
 
 def test_a_cuda_kernels_bad_write_shrinks_to_its_launch(soak, tmp_path):
     env = mock_cuda.environment(tmp_path, bad_kernel="mirror:300")
-    made = reproduce(soak, {**env, "LIBRARY_PATH": mock_cuda.LIBRARY}, "--backend", "cuda",
-                     *SIMULATION)
+    made = reproduce(soak, env, "--backend", "cuda", *SIMULATION)
     assert operations(made) == ["buffer", "buffer", "kernel", "launch"]
     assert "nvidia-bug-report.sh" in (made.folder / "REPORT.md").read_text()
 

@@ -142,6 +142,23 @@ def test_a_death_is_repeated_to_see_whether_it_comes_by_chance(soak):
     assert entries(soak.report(fickle.folder))["write-read"]["recurrence"]["comes_and_goes"]
 
 
+def test_metrics_keep_the_findings_of_earlier_workloads(soak, tmp_path):
+    file = tmp_path / "soak.prom"
+    started = soak.start("suite", "write-read", "cl-sampler", "--iters", "1e12", "--prometheus",
+                         file, env=planted(fault("error", READ, at=1)))
+
+    def second_runs():
+        text = file.read_text() if file.exists() else ""
+        return 'soak_reading{workload="cl-sampler"' in text and text.splitlines()
+
+    live = wait_until(second_runs, "the second workload")
+    started.send_signal(signal.SIGINT)
+    started.finish()
+    failed = {'soak_findings{kind="api_error"} 1', 'soak_verdict{verdict="fail"} 1'}
+    assert failed | {"soak_running{} 1"} <= set(live)
+    assert failed | {"soak_running{} 0"} <= set(file.read_text().splitlines())
+
+
 def test_time_left_goes_into_longer_runs(soak):
     result = soak(*NULL, "readback", "simulation", "--duration", "4s")
     assert result.assert_passed()["seconds"] < 6

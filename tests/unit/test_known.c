@@ -54,6 +54,8 @@ static void every_form_gives_the_same_highest_rate(void **state)
         "B\"\n",
         "Workload\tKind\tProcess\tHighest\tComment\ncl-svm-free\tleak\t\t1536\tsince 6.0\n",
         "workload kind highest\ncl-svm-free leak heap 1536\n",
+        "workload,kind,note,highest\ncl-svm-free,leak,\"two\n\"\"lines\"\"\",1536\n",
+        "```\ncl-svm-free leak heap 1536\n```\n",
         "* leak heap 10\ncl-svm-free leak heap 1536\n",
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++)
@@ -78,9 +80,14 @@ static void a_bad_line_is_refused_by_its_number(void **state)
 {
     (void)state;
     static const char *const lines[][2] = {
-        {"\na leek heap 1", "known.txt:2: 'leek'"}, {"a leak heap", "highest rate"},
-        {"a leak heap -3", "not a rate"},           {"a leak heap 12parsecs", "not a rate"},
-        {"a leak heap 1 2", "second rate"},         {"title\nworkload,kind\n,crash", "known.txt:3"},
+        {"\na leek heap 1", "known.txt:2: 'leek'"},
+        {"a leak heap", "highest rate"},
+        {"a leak heap -3", "not a rate"},
+        {"a leak heap 12parsecs", "not a rate"},
+        {"a;leak;heap;1.500", "decimals or thousands"},
+        {"workload,kind,note\na,crash,\"1\n2\"\nb,leek", "known.txt:4"},
+        {"a leak heap 1 2", "second rate"},
+        {"title\nworkload,kind\n,crash", "known.txt:3"},
     };
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         struct error error;
