@@ -181,7 +181,7 @@ static void emit_process(struct emitter *emitter)
     struct function function;
     function_begin(emitter, &function);
     emit_line(emitter, "setvbuf(stdout, NULL, _IOLBF, 0);");
-    emit_line(emitter, "if (argc > 1 && (iterations = strtoull(argv[1], NULL, 10)) < %" PRIu64 ")",
+    emit_line(emitter, "if (argc > 1 && (iterations = (long long)atof(argv[1])) < %" PRIu64 ")",
               symptom_least_iterations(emitter));
     emit_line(emitter, "    return fputs(\"too few iterations\\n\", stderr), %d;",
               PROGRAM_CANNOT_TELL);

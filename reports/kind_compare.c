@@ -183,6 +183,24 @@ static void print_differences(FILE *out, const json_t *report)
         fprintf(out, "           The report has %zu more.\n", count - MOST_DIFFERENCES);
 }
 
+/* Those that are open for another reason than an undecided finding. */
+static void print_open_workloads(FILE *out, const json_t *report)
+{
+    size_t index, lines = 0;
+    const json_t *row;
+    json_array_foreach (json_object_get(report, "workloads"), index, row) {
+        const json_t *new = json_object_get(row, "new");
+        if (!json_text_is(row, "verdict", "inconclusive") || json_text_is(new, "verdict", "pass") ||
+            json_text_is(new, "verdict", "fail") || lines++ >= MOST_LINES)
+            continue;
+        const char *summary = json_get_text(new, "summary");
+        char *line = xasprintf("%s: %s%s%s", json_get_text(row, "name"),
+                               json_get_text(row, "reason"), *summary ? " " : "", summary);
+        terminal_paragraph(out, "  ? ", line);
+        free(line);
+    }
+}
+
 static void print_details(FILE *out, const json_t *report)
 {
     static const char *const lists[][2] = {
@@ -196,6 +214,7 @@ static void print_details(FILE *out, const json_t *report)
         if (count > MOST_LINES)
             fprintf(out, "%sThe report has %zu more.\n", lists[i][1], count - MOST_LINES);
     }
+    print_open_workloads(out, report);
     print_differences(out, report);
     terminal_sentences(out, "  Doubt: ", report, "doubts");
     terminal_sentences(out, "  Note: ", report, "notes");

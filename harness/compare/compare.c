@@ -123,6 +123,8 @@ static void judge_row(const struct pair *pair, const json_t *old, const json_t *
                       obstacle && has_run(new) ? obstacle
                       : doubt                  ? doubt
                                                : obstacle);
+    if (json_text_is(new, "verdict", "error") || json_text_is(new, "verdict", "skipped"))
+        copy_members(json_object_get(row, "new"), new, (const char *const[]){"summary", NULL});
     json_append(pair->report, "workloads", row);
 }
 

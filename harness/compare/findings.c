@@ -78,14 +78,23 @@ static bool is_leak(const json_t *finding)
     return json_text_is(finding, "kind", "leak");
 }
 
+static bool agree(const json_t *a, const json_t *b, const char *key)
+{
+    return json_text_is(a, key, json_get_text(b, key)) ||
+           (!*json_get_text(a, key) && !*json_get_text(b, key));
+}
+
 /* To fail at the same call in another way, such as by an error in place of a crash, is no change.
- * To go on with wrong data is. */
+ * To go on with wrong data is. One fault may surface in many calls, but then in one way. */
 static bool is_same_kind(const json_t *a, const json_t *b)
 {
-    return json_text_is(a, "kind", json_get_text(b, "kind")) ||
-           (*json_get_text(a, "call") && json_text_is(a, "call", json_get_text(b, "call")) &&
-            json_get_number(a, "iteration") == json_get_number(b, "iteration") &&
-            !json_text_is(a, "kind", "wrong_result") && !json_text_is(b, "kind", "wrong_result"));
+    if (json_text_is(a, "phase", "teardown") != json_text_is(b, "phase", "teardown"))
+        return false;
+    if (agree(a, b, "kind"))
+        return agree(a, b, "call") || (agree(a, b, "signal") && agree(a, b, "error"));
+    return *json_get_text(a, "call") && agree(a, b, "call") &&
+           json_get_number(a, "iteration") == json_get_number(b, "iteration") &&
+           !json_text_is(a, "kind", "wrong_result") && !json_text_is(b, "kind", "wrong_result");
 }
 
 static const json_t *counterpart_of(const json_t *finding, const json_t *subject)
@@ -122,7 +131,6 @@ static bool dies_sooner(const struct witness *finder, const json_t *death,
                         const struct witness *other, const json_t *other_death)
 {
     if (!json_object_get(death, "iteration") || json_text_is(death, "phase", "teardown") ||
-        json_text_is(other_death, "phase", "teardown") ||
         !(usual_age(other, other_death) >
           DEATH_FACTOR * fmax(usual_age(finder, death), EARLY_ITERATIONS)))
         return false;

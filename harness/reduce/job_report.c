@@ -117,6 +117,10 @@ static json_t *describe_finding(const struct job *job)
     for (size_t i = 0; i < COUNT_OF(stale); i++)
         json_object_del(finding, stale[i]);
     json_object_del(json_object_get(finding, "caused_by"), "line");
+    if (job->trials.hidden > 0)
+        json_append(finding, "explanation",
+                    json_text("Here the process first filled memory that earlier runs had left "
+                              "free. A fresh one grows sooner."));
     if (json_object_get(finding, "reading"))
         json_set_count(finding, "reading", 0);
     return finding;

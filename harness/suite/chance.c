@@ -7,6 +7,8 @@
 /* A timer or a limit of memory is reached at only about the same iteration each time. */
 #define NEAR_FACTOR 1.5
 #define NEAR_ITERATIONS 25.0
+#define SHORTEST_TIMER_SECONDS 0.25
+#define SAME_TIME_SHARE 0.2
 
 const json_t *death_in_loop(const json_t *report)
 {
@@ -84,7 +86,14 @@ bool recurrence_add(json_t *recurrence, const json_t *death, const json_t *repor
     add_to(recurrence, "iterations", reached);
     bool ran_through =
         !again && reached >= json_get_number(json_object_get(report, "iterations"), "requested");
-    if (ran_through || is_far_beyond(reached, first) || (again && is_far_beyond(first, reached)))
+    double lasted = json_get_number(death, "worker_seconds");
+    double seconds = again ? json_get_number(again, "worker_seconds")
+                           : json_get_number(json_object_get(report, "iterations"), "seconds");
+    bool is_on_time =
+        lasted > SHORTEST_TIMER_SECONDS && fabs(seconds / lasted - 1) < SAME_TIME_SHARE;
+    bool is_far = is_far_beyond(reached, first) || (again && is_far_beyond(first, reached));
+    bool outlived = !again && reached > 1.1 * first + NEAR_ITERATIONS && seconds > lasted;
+    if (ran_through || outlived || (is_far && again && !is_on_time))
         json_object_set_new(recurrence, "comes_and_goes", json_true());
     return reached != first || json_get_flag(recurrence, "comes_and_goes");
 }

@@ -17,7 +17,6 @@
 #define RERUN_FOLDER ".rerun"
 #define SHORTEST_HANG_SECONDS 5.0
 #define LONGEST_HANG_SECONDS 60.0
-/* For all the runs that repeat one death, unless the suite is long. */
 #define REPEAT_SECONDS 6.0
 
 enum { MOST_REPEATS = 5 };
@@ -195,6 +194,14 @@ static void learn_from(struct runner *runner, const json_t *report, double elaps
         runner->overhead += (fmax(elapsed - looped, 0) - runner->overhead) / 6;
 }
 
+/* Seconds for all the repeats of a death that took `lasted` to come. */
+static double repeat_budget(const struct runner *runner, double lasted)
+{
+    double count = (double)json_array_size(suite_members(runner->suite));
+    double share = isinf(runner->duration) ? MOST_REPEATS * lasted : 2 * runner->duration / count;
+    return fmin(fmax(REPEAT_SECONDS, share), 0.75 * runner_seconds_left(runner));
+}
+
 /* Runs a workload that has died again, only to count how often it does so. */
 static void repeat_death(struct runner *runner, json_t *member, const json_t *report,
                          double clean_before)
@@ -202,11 +209,9 @@ static void repeat_death(struct runner *runner, json_t *member, const json_t *re
     const json_t *death = death_in_loop(report);
     if (!(death_age(death) > 1) || runner->options.restarts || runner->keeps_every_run)
         return;
-    double share = isinf(runner->duration) ? 0 : runner->duration / 30;
-    double end =
-        clock_seconds() + fmin(fmax(REPEAT_SECONDS, share), runner_seconds_left(runner) / 4);
     double lasted = json_number_value(json_object_get(death, "worker_seconds"));
     double stalled = json_number_value(json_object_get(death, "stalled_seconds"));
+    double end = clock_seconds() + repeat_budget(runner, lasted);
     char *folder = xasprintf("%s/" RERUN_FOLDER, runner->suite->folder);
     json_t *recurrence = recurrence_begin(death, clean_before);
     bool goes_on = true;

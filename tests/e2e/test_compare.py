@@ -115,6 +115,14 @@ def test_what_one_side_could_not_see_is_neither_new_nor_fixed(compare, found, bl
         assert 'errors="0"' not in (result.folder / "junit.xml").read_text()
 
 
+@pytest.mark.parametrize("before", [
+    {"signal": "SIGABRT", "call": "clFinish", "phase": "loop"},
+    {"signal": "SIGSEGV", "call": "clReleaseContext", "phase": "teardown"}])
+def test_another_crash_does_not_excuse_a_new_one(compare, before):
+    result = compare(run(999).finding("crash", iteration=1000, **before), dying(400))
+    assert (result.finding["change"], result.finding["iteration"]) == ("new", 400)
+
+
 def test_a_death_that_comes_and_goes_must_beat_chance(compare):
     ages = 700, 4000, 1300  # (6000 / (6000 + m)) ** 3 is 0.01 at m = 21,850
     for racy in dying_by_chance(*ages), dying_once(7000, "passed"):
