@@ -124,6 +124,11 @@ static void put_findings(struct exposition *exposition)
     json_array_foreach (findings, index, finding)
         if (json_text_is(finding, "kind", "leak"))
             put(exposition, finding, READING_KEYS, json_get_number(finding, "per_iteration"));
+    begin_metric(exposition, "soak_leak_per_second", "gauge",
+                 "A leak's rate, where there are no iterations.");
+    json_array_foreach (findings, index, finding)
+        if (json_text_is(finding, "kind", "leak"))
+            put(exposition, finding, READING_KEYS, json_get_number(finding, "per_second"));
     begin_metric(exposition, "soak_leak_limit_iteration", "gauge",
                  "The iteration at which a leak will reach its nearest limit.");
     json_array_foreach (findings, index, finding)

@@ -45,6 +45,15 @@ static struct log *read_busiest(const char *folder, json_t *omitted, struct erro
     return busiest;
 }
 
+struct log *capture_snapshot(const char *log_folder)
+{
+    struct error unused;
+    json_t *omitted = json_array();
+    struct log *log = read_busiest(log_folder, omitted, &unused);
+    json_decref(omitted);
+    return log;
+}
+
 static void drop(struct workload *workload, size_t index, const char *cause, json_t *omitted)
 {
     struct statement *statement = &workload->statements[index];
@@ -200,7 +209,9 @@ static void write_notes(struct journal *journal, const json_t *capture)
     const json_t *omitted = json_object_get(capture, "omitted");
     bool captured = json_get_flag(capture, "captured");
     json_t *findings = analysis_findings(journal_record(journal));
-    bool in_full = !captured || json_array_size(findings);
+    bool in_full = !captured;
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        in_full |= !json_text_is(json_array_get(findings, i), "owner", "program");
     json_decref(findings);
     if (captured)
         journal_note(journal, "The program's loop is saved as the workload " NAME "/" ORIGIN "%s.",
@@ -211,18 +222,21 @@ static void write_notes(struct journal *journal, const json_t *capture)
         journal_note(journal, "Capture: %s", json_string_value(json_array_get(omitted, i)));
 }
 
-void capture_finish(struct journal *journal, const char *log_folder, const char *run_folder,
-                    bool used_cuda)
+void capture_finish(struct journal *journal, const char *log_folder, const struct log *snapshot,
+                    const char *run_folder, bool used_cuda)
 {
     struct error error;
     json_t *omitted = json_array();
-    struct log *log = read_busiest(log_folder, omitted, &error);
+    struct log *latest = snapshot ? NULL : read_busiest(log_folder, omitted, &error);
+    const struct log *log = snapshot ? snapshot : latest;
+    if (snapshot)
+        omit(omitted, "The loop is that of the phase that leaked, and later ones are left out.");
     bool captured = log && capture_loop(journal, log, run_folder, omitted, &error);
     if (used_cuda && captured)
         omit(omitted, "Capture is not available for CUDA, so those calls are left out.");
     else if (used_cuda)
         error_format(&error, STATUS_INCONCLUSIVE, "capture is not available for CUDA programs");
-    free(log);
+    free(latest);
 
     json_t *capture = json_pack("{sb so}", "captured", captured, "omitted", omitted);
     json_set_text(capture, captured ? "file" : "reason", captured ? NAME "/" ORIGIN : error.cause);

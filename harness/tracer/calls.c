@@ -17,6 +17,7 @@ static _Atomic uint16_t named_marker; /* the user's */
 
 static struct schedule {
     _Atomic uint64_t review_due, sample_due, sample_overdue;
+    _Atomic bool may_have_backlog; /* at the latest sample */
     _Atomic uint32_t signatures, lanes;
     _Atomic bool is_busy;
 } schedule;
@@ -73,7 +74,7 @@ static uint32_t find_signature(struct trace *trace, uint16_t call, uintptr_t cal
                                uint64_t detail)
 {
     uint64_t key =
-        ((caller ^ detail) * 0x9E3779B97F4A7C15U + (call << 2 | flags)) * 0xD6E8FEB86659FD93U | 1;
+        ((caller ^ detail) * 0x9E3779B97F4A7C15U + (call << 8 | flags)) * 0xD6E8FEB86659FD93U | 1;
     for (uint32_t n = 0; n < SIGNATURE_PROBES; n++) {
         uint32_t index = ((uint32_t)(key >> 40) + n) % TRACE_SIGNATURES;
         struct trace_signature *signature = &trace->signatures[index];
@@ -128,13 +129,16 @@ void tracer_enter(struct traced_call *call, unsigned flags, uint64_t detail)
     flight_enter(thread.lane, call->call);
 }
 
-/* A sample waits a while for a call that blocks, so that a backlog does not look like a leak. */
+/* A sample waits a while for a call that blocks, so that a backlog does not look like a leak. If it
+ * gives up, another is taken at the next such call, which may be the program's last. */
 static bool is_sample_due(const struct trace *trace, uint32_t signature)
 {
     const struct trace_signature *marker = trace_signature(trace, FLIGHT_LOAD(trace->marker));
-    if (!marker || !signature || FLIGHT_LOAD(marker->count) < FLIGHT_LOAD(schedule.sample_due))
+    if (!marker || !signature)
         return false;
     const struct trace_signature *own = trace_signature(trace, signature);
+    if (FLIGHT_LOAD(marker->count) < FLIGHT_LOAD(schedule.sample_due))
+        return FLIGHT_LOAD(schedule.may_have_backlog) && own->flags & CALL_BLOCKS;
     if (marker->flags & CALL_BLOCKS)
         return own == marker;
     return own->flags & CALL_BLOCKS ||
@@ -154,7 +158,9 @@ static __attribute__((noinline)) void do_what_is_due(struct trace *trace, uint32
     }
     if (is_sample_due(trace, signature)) {
         uint64_t iteration = trace_signature(trace, trace->marker)->count;
-        schedule.sample_due = samples_take(trace, iteration);
+        bool has_waited = trace_signature(trace, signature)->flags & CALL_BLOCKS;
+        schedule.may_have_backlog = !has_waited && period_flags() & CALL_PILES_UP;
+        schedule.sample_due = samples_take(trace, iteration, has_waited);
         schedule.sample_overdue = 2 * schedule.sample_due - iteration;
     }
     errno = saved;

@@ -23,10 +23,13 @@ const char *const *calls_names(void);
 /* These two are for one thread at a time. The review returns `calls` at which the next is due, and
  * the sample the marker's count at which the next is due. */
 uint64_t period_review(struct trace *trace);
-uint64_t samples_take(struct trace *trace, uint64_t iteration);
+uint64_t samples_take(struct trace *trace, uint64_t iteration, bool has_waited);
 
 /* Calls an iteration, by the latest review. */
 double period_length(void);
+
+/* Of the calls that made up an iteration when the marker was chosen. */
+uint16_t period_flags(void);
 
 /* Returns the references that the program holds. */
 double objects_sample(struct trace *trace, bool has_doubled, bool is_new_phase);

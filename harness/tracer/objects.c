@@ -12,10 +12,12 @@
 #include <string.h>
 
 enum { SET_BITS = 13, WAYS = 8, UNWOUND_FRAMES = 32, CODE_CACHE = 512 };
+enum { MANY_REFERENCES = 16, MOST_REFERENCES = (1 << 24) - 1 };
 
 struct entry {
     uintptr_t handle; /* 0 while unused */
-    uint64_t references : 56, site : 8;
+    uint32_t references : 24, site : 8;
+    float bytes;
 };
 _Static_assert(TRACE_SITES <= 1 << 8, "an entry holds the index of its site");
 
@@ -124,34 +126,56 @@ static struct entry *make_room(struct trace *trace, uintptr_t handle)
 
 static void drop(struct trace *trace, struct entry *entry)
 {
-    trace->sites[entry->site].live -= (int64_t)entry->references;
+    trace->sites[entry->site].held.live -= (int64_t)entry->references;
+    trace->sites[entry->site].held.bytes -= entry->bytes;
     *entry = (struct entry){0};
 }
 
-void tracer_created(const struct traced_call *call, const char *type, uintptr_t handle)
+static void hold(struct trace_holding *held, int64_t references)
 {
-    struct trace *trace = tracer_trace;
-    if (!trace || !handle)
-        return;
+    held->live += references;
+    held->peak = held->live > held->peak ? held->live : held->peak;
+}
+
+/* Counts the object at this call's site, and at no other. */
+static void enter(struct trace *trace, const struct traced_call *call, const char *type,
+                  struct entry object)
+{
     uintptr_t caller = caller_of(call);
     pthread_mutex_lock(&lock);
-    /* A handle that comes again was released in a way that we did not see. */
-    struct entry *stale = find_entry(type, handle);
-    if (stale)
-        drop(trace, stale);
+    struct entry *known = find_entry(type, object.handle);
+    if (!object.references)
+        object.references = known ? known->references : 1;
+    if (known)
+        drop(trace, known);
     struct trace_site *site = find_site(trace, call->call, type, caller);
     bool wants_stack = false;
     if (site) {
-        *make_room(trace, handle) = (struct entry){handle, 1, (uint8_t)(site - trace->sites)};
+        object.site = (uint8_t)(site - trace->sites);
+        *make_room(trace, object.handle) = object;
+        hold(&site->held, object.references);
+        site->held.bytes += object.bytes;
         /* Of the paths to one site, the one that sets a record is likeliest to be the leak. */
-        wants_stack = ++site->live > site->next_unwind && site->caller;
-        site->next_unwind = wants_stack ? 2 * site->live : site->next_unwind;
+        wants_stack = site->held.live > site->next_unwind && site->caller;
+        site->next_unwind = wants_stack ? 2 * site->held.live : site->next_unwind;
     }
     pthread_mutex_unlock(&lock);
     if (wants_stack)
         unwind(call->api, site->frames);
 }
 
+/* A handle that comes again was released in a way that we did not see. */
+void tracer_created(const struct traced_call *call, const char *type, uintptr_t handle,
+                    size_t bytes)
+{
+    struct trace *trace = tracer_trace;
+    if (trace && handle)
+        enter(trace, call, type,
+              (struct entry){.handle = handle, .references = 1, .bytes = (float)bytes});
+}
+
+/* Many references to one object move to the site that made them many. The last site to do so is
+ * one whose reference was not given back. */
 void tracer_retained(const struct traced_call *call, const char *type, uintptr_t handle)
 {
     struct trace *trace = tracer_trace;
@@ -160,12 +184,13 @@ void tracer_retained(const struct traced_call *call, const char *type, uintptr_t
     pthread_mutex_lock(&lock);
     struct entry *entry = find_entry(type, handle);
     if (entry) {
-        entry->references++;
-        trace->sites[entry->site].live++;
+        entry->references += entry->references < MOST_REFERENCES;
+        hold(&trace->sites[entry->site].held, 1);
     }
+    bool is_from_here = !entry || entry->references == MANY_REFERENCES;
     pthread_mutex_unlock(&lock);
-    if (!entry)
-        tracer_created(call, type, handle);
+    if (is_from_here)
+        enter(trace, call, type, (struct entry){.handle = handle});
 }
 
 static void release_evicted(struct trace *trace, const char *type)
@@ -176,7 +201,8 @@ static void release_evicted(struct trace *trace, const char *type)
             most = &trace->sites[i];
     if (most) {
         most->evicted--;
-        most->live--;
+        most->held.bytes -= most->held.bytes / (double)most->held.live;
+        most->held.live--;
         objects.evicted--;
     }
 }
@@ -192,7 +218,7 @@ void tracer_released(const char *type, uintptr_t handle)
         drop(trace, entry);
     } else if (entry) {
         entry->references--;
-        trace->sites[entry->site].live--;
+        trace->sites[entry->site].held.live--;
     } else if (objects.evicted) {
         release_evicted(trace, type);
     }
@@ -221,7 +247,8 @@ void tracer_released_all_but(const char *type)
         if (objects.types[i] == type)
             continue;
         objects.evicted -= trace->sites[i].evicted;
-        trace->sites[i].live = trace->sites[i].evicted = 0;
+        trace->sites[i].held.live = trace->sites[i].evicted = 0;
+        trace->sites[i].held.bytes = 0;
     }
     pthread_mutex_unlock(&lock);
 }
@@ -231,10 +258,13 @@ double objects_sample(struct trace *trace, bool has_doubled, bool is_new_phase)
     int64_t total = 0;
     pthread_mutex_lock(&lock);
     for (struct trace_site *site = trace->sites; site < trace->sites + trace->site_count; site++) {
-        total += site->sampled = site->live;
+        if (is_new_phase)
+            site->held.peak = site->held.live;
+        site->sampled = site->held;
+        total += site->held.live;
         if (has_doubled) {
-            site->long_ago = is_new_phase ? site->live : site->earlier;
-            site->earlier = site->live;
+            site->long_ago = is_new_phase ? site->held : site->earlier;
+            site->earlier = site->held;
         }
     }
     pthread_mutex_unlock(&lock);

@@ -8,10 +8,13 @@ enum {
     LEAST_WINDOW = 32,
     WINDOW_DIVISOR = 8, /* a window is this share of all calls so far */
     LEAST_RECURRENCES = 3,
-    /* Calls are occasional if the rest come this many times as often as they do together. */
-    GAP_TO_WHOLE_LOOP = 5, /* where the rest both submit and wait */
-    GAP_TO_ANY_LOOP = 32,
 };
+
+/* Calls are occasional if the rest come this many times as often as they do together. These are no
+ * round numbers, or the edges of a window would decide about a program that uses one. */
+#define GAP_TO_WHOLE_LOOP 4.5 /* where the rest both submit and wait */
+#define GAP_FROM_WAITS 3.5    /* and the occasional ones only wait, as PyOpenCL's arrays do */
+#define GAP_TO_ANY_LOOP 35.5
 
 struct tally {
     uint64_t count;
@@ -24,6 +27,7 @@ static struct period {
     uint64_t calls;
     double length;
     uint32_t newest_when_chosen; /* a serial */
+    uint16_t flags;
     bool has_objected;
 } period;
 
@@ -35,6 +39,11 @@ void period_start(void)
 double period_length(void)
 {
     return period.length;
+}
+
+uint16_t period_flags(void)
+{
+    return period.flags;
 }
 
 /* Sorts by insertion, because qsort may allocate. */
@@ -59,11 +68,17 @@ static size_t count_occasional(void)
 {
     uint64_t rarer = period.calls;
     bool blocks = false;
+    size_t waits = 0;
+    while (waits < period.count && period.tallies[waits].signature->flags & CALL_ONLY_WAITS)
+        waits++;
     for (size_t first = period.count; first-- > 1;) {
         rarer -= period.tallies[first].count;
         blocks |= period.tallies[first].signature->flags & CALL_BLOCKS;
         bool is_whole = blocks && first + 1 < period.count;
-        if (period.tallies[first].count >= rarer * (is_whole ? GAP_TO_WHOLE_LOOP : GAP_TO_ANY_LOOP))
+        double gap = !is_whole        ? GAP_TO_ANY_LOOP
+                     : first <= waits ? GAP_FROM_WAITS
+                                      : GAP_TO_WHOLE_LOOP;
+        if ((double)period.tallies[first].count >= (double)rarer * gap)
             return first;
     }
     return 0;
@@ -102,11 +117,20 @@ static uint64_t count_in_window(const struct trace_signature *signature)
 static bool should_replace(uint64_t recurrences, const struct tally *proposal)
 {
     bool objects = 3 * proposal->count < 2 * recurrences ||
-                   proposal->count > recurrences * 2 * GAP_TO_ANY_LOOP ||
+                   (double)proposal->count > (double)recurrences * 2 * GAP_TO_ANY_LOOP ||
                    proposal->signature->serial > period.newest_when_chosen;
     bool replaces = !recurrences || (objects && period.has_objected);
     period.has_objected = objects && !replaces;
     return replaces;
+}
+
+static uint16_t flags_of_loop(uint64_t recurrences)
+{
+    uint16_t flags = 0;
+    for (size_t i = 0; i < period.count; i++)
+        if (2 * period.tallies[i].count > recurrences)
+            flags |= period.tallies[i].signature->flags;
+    return flags;
 }
 
 uint64_t period_review(struct trace *trace)
@@ -114,11 +138,14 @@ uint64_t period_review(struct trace *trace)
     close_window(trace);
     uint64_t recurrences = count_in_window(trace_signature(trace, trace->marker));
     const struct tally *proposal = propose();
-    if (!getenv(TRACE_MARKER_VARIABLE) && proposal && should_replace(recurrences, proposal)) {
+    if (getenv(TRACE_MARKER_VARIABLE)) {
+        period.flags = flags_of_loop(recurrences);
+    } else if (proposal && should_replace(recurrences, proposal)) {
         recurrences = proposal->count;
         for (size_t i = 0; i < period.count; i++)
             if (period.tallies[i].signature->serial > period.newest_when_chosen)
                 period.newest_when_chosen = period.tallies[i].signature->serial;
+        period.flags = flags_of_loop(recurrences);
         trace->phase++;
         trace->marker = (uint32_t)(proposal->signature - trace->signatures) + 1;
     }

@@ -100,14 +100,16 @@ static double libc_heap_if_due(uint64_t now)
     return bytes;
 }
 
+/* Strides are uneven, or a program that works in batches could beat with them like a slow rise. */
 static uint64_t stride_after(double reached, double seconds)
 {
     double rate = seconds > 0 ? reached / seconds : 0;
     double stride = fmin(fmax(rate * CHEAP_PERIOD_SECONDS, reached / 64), fmax(4, reached / 32));
-    return (uint64_t)fmax(1, fmin(stride, rate * LONGEST_PERIOD_SECONDS));
+    double unevenness = 0.6 + 0.8 * (double)((uint64_t)reached * 0x9E3779B97F4A7C15U >> 56) / 256;
+    return (uint64_t)fmax(1, unevenness * fmin(stride, rate * LONGEST_PERIOD_SECONDS));
 }
 
-uint64_t samples_take(struct trace *trace, uint64_t iteration)
+uint64_t samples_take(struct trace *trace, uint64_t iteration, bool has_waited)
 {
     uint64_t now = clock_ns();
     bool is_new_phase = sampler.phase != trace->phase;
@@ -124,6 +126,8 @@ uint64_t samples_take(struct trace *trace, uint64_t iteration)
     struct trace_sample sample = {
         .phase = sampler.phase,
         .marker = trace->marker,
+        .loop_flags = period_flags(),
+        .has_waited = has_waited,
         .iteration = iteration,
         .ns = now,
         .period = period_length(),

@@ -21,7 +21,10 @@ enum {
 
 enum call_flag {
     CALL_MINOR = 1,  /* a query, argument or reference count: it says nothing of the period */
-    CALL_BLOCKS = 2, /* the work before it is done when it returns */
+    CALL_BLOCKS = 2, /* the work before it is done when it returns, or it asks whether */
+    CALL_LAUNCHES = 4,
+    CALL_PILES_UP = 8, /* it adds to a queue that has no bound */
+    CALL_ONLY_WAITS = 16,
 };
 
 /* One call from one place. */
@@ -37,18 +40,26 @@ struct trace_signature {
 /* Taken as an iteration ends. NAN is a reading that was not taken. */
 struct trace_sample {
     uint32_t phase, marker;
+    uint16_t loop_flags; /* of all the calls that an iteration makes */
+    bool has_waited;     /* so it holds no backlog */
     uint64_t iteration, ns;
     double period; /* calls an iteration */
     double heap, heap_libc, objects;
 };
 
-/* Where API objects of one type come from, and how many references to them the program holds. */
+struct trace_holding {
+    int64_t live, peak; /* references: now, and the most in this phase */
+    double bytes;       /* of the objects whose size is known */
+};
+
+/* Where API objects of one type come from, and how much of them the program holds. */
 struct trace_site {
     uintptr_t caller, frames[TRACE_FRAMES];
     uint16_t call;
     char type[30];
-    int64_t live, evicted, next_unwind;
-    int64_t sampled, earlier, long_ago; /* at the latest sample, and the last two doublings */
+    int64_t evicted, next_unwind;
+    /* Now, at the latest sample, and at the last two doublings. */
+    struct trace_holding held, sampled, earlier, long_ago;
 };
 
 struct trace_library {

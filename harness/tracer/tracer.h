@@ -39,7 +39,8 @@ void trace_device_set_uuid(struct trace_device *device, const unsigned char byte
 
 /* A handle is told from others by its type, a string that lives for ever and is compared by its
  * address. Tell of a release before the driver sees it, since the handle may be reused at once. */
-void tracer_created(const struct traced_call *call, const char *type, uintptr_t handle);
+void tracer_created(const struct traced_call *call, const char *type, uintptr_t handle,
+                    size_t bytes); /* 0 if unknown */
 void tracer_retained(const struct traced_call *call, const char *type, uintptr_t handle);
 void tracer_released(const char *type, uintptr_t handle);
 bool tracer_knows(const char *type, uintptr_t handle);

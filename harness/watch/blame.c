@@ -1,6 +1,5 @@
 /* Whose leak it is: the program's if it holds ever more objects or allocates what grows, the
  * driver's if the objects balance and the driver allocated what grows, and otherwise unknown. */
-#include "analysis/analysis.h"
 #include "base/units.h"
 #include "watch/places.h"
 #include "watch/session.h"
@@ -17,21 +16,25 @@ static void insert_by_rate(json_t *sites, json_t *site)
     json_array_remove(sites, SITES_SHOWN);
 }
 
-/* The sites that have gained objects since the phase was at most half as long. */
+/* The sites that have gained objects since the phase was at most half as long. One that takes and
+ * releases them in batches sets no new records. */
 static json_t *unreleased_sites(const struct stretch *stretch, const struct trace *trace)
 {
     json_t *sites = json_array();
     double span = (double)stretch->latest.iteration - (double)trace->long_ago_iteration;
     for (size_t i = 0; span > 0 && i < trace->site_count && i < TRACE_SITES; i++) {
         const struct trace_site *site = &trace->sites[i];
-        int64_t growth = site->sampled - site->long_ago;
-        if (growth < LEAST_GROWTH)
+        int64_t growth = site->sampled.live - site->long_ago.live;
+        if (growth < LEAST_GROWTH || site->sampled.peak - site->long_ago.peak < LEAST_GROWTH)
             continue;
-        insert_by_rate(sites,
-                       json_pack("{so so sI sf so}", "call", places_call(trace, site->call), "type",
-                                 TRACE_TEXT(site->type), "live", (json_int_t)site->sampled,
-                                 "per_iteration", (double)growth / span, "stack",
-                                 places_stack(trace, site->frames, TRACE_FRAMES)));
+        json_t *entry = json_pack(
+            "{so so sI sf so}", "call", places_call(trace, site->call), "type",
+            TRACE_TEXT(site->type), "live", (json_int_t)site->sampled.live, "per_iteration",
+            (double)growth / span, "stack", places_stack(trace, site->frames, TRACE_FRAMES));
+        double each = round((site->sampled.bytes - site->long_ago.bytes) / (double)growth);
+        if (each > 0)
+            json_set_number(entry, "bytes_each", each);
+        insert_by_rate(sites, entry);
     }
     places_demangle(sites);
     return sites;
@@ -87,6 +90,7 @@ static void set_evidence(struct session *session, size_t series, json_t *evidenc
 void blame_gather(struct session *session, struct stretch *stretch, const struct trace *trace)
 {
     read_heap_sites(stretch, trace);
+    stretch->is_python = memmem(trace->libraries[0].path, FLIGHT_PATH, "/bin/python", 11) != NULL;
     if (trace->phase == stretch->phase) {
         json_decref(stretch->unreleased);
         stretch->unreleased = unreleased_sites(stretch, trace);
@@ -112,10 +116,28 @@ static char *describe_unreleased(const json_t *site)
     char *pace = rate < 0.75
                      ? xasprintf("1 %s every %s iterations", type, format_number(1 / rate).text)
                      : xasprintf("%s %s an iteration", format_number(rate).text, type);
-    char *text = xasprintf("%s, from %s%s%s, never released", pace, json_get_text(site, "call"),
-                           *location ? " at " : "", location);
+    double bytes = json_get_number(site, "bytes_each");
+    char *size = bytes > 0 ? xasprintf(" (%s each)", format_bytes(bytes).text) : xstrdup("");
+    char *text = xasprintf("%s, from %s%s%s, never released%s", pace, json_get_text(site, "call"),
+                           *location ? " at " : "", location, size);
+    free(size);
     free(pace);
     return text;
+}
+
+/* The sites' own figures are means over a span that may have begun before the leak did. */
+static void share_rate(json_t *sites, double rate)
+{
+    double total = 0;
+    size_t index;
+    json_t *site;
+    json_array_foreach (sites, index, site)
+        total += json_get_number(site, "per_iteration");
+    if (json_array_size(sites) == SITES_SHOWN || !(fabs(rate / total - 1) > 0.02))
+        return;
+    json_array_foreach (sites, index, site)
+        json_set_number(site, "per_iteration",
+                        json_get_number(site, "per_iteration") * rate / total);
 }
 
 static json_t *blame_objects(const struct stretch *stretch, bool is_the_leak)
@@ -134,6 +156,11 @@ static json_t *blame_objects(const struct stretch *stretch, bool is_the_leak)
         free(text);
         json_append(evidence, "sites", json_deep_copy(site));
     }
+    if (stretch->is_python)
+        json_append(
+            evidence, "explanation",
+            json_text("Python releases these when nothing refers to them any more, so look "
+                      "for arrays, tensors or events that the script keeps, as in a list."));
     return evidence;
 }
 
@@ -143,22 +170,29 @@ static json_t *blame_nobody(const char *reason)
                      json_textf("Whose leak this is, is unknown: %s.", reason));
 }
 
-static json_t *blame_allocator(const struct stretch *stretch)
+static json_t *blame_allocator(const struct stretch *stretch, const json_t *finding)
 {
+    struct formatted rate = format_bytes(json_get_number(finding, "per_iteration"));
+    struct formatted onset = format_count(json_get_number(finding, "onset_iteration"));
     json_t *evidence = json_deep_copy(stretch->heap_sites);
     json_t *site = json_array_get(json_object_get(evidence, "sites"), 0);
     const char *reason = NULL;
     if (json_text_is(evidence, "owner", "program")) {
         places_locate(site);
-        json_append(evidence, "explanation",
-                    json_textf("The program's own allocations grow, outside any API call, at %s.",
-                               json_get_text(site, "location")));
+        json_object_set_new(
+            evidence, "message",
+            json_textf(
+                "The program's own allocations grow by %s per iteration from iteration %s, at %s.",
+                rate.text, onset.text, json_get_text(site, "location")));
     } else if (json_array_size(stretch->unreleased)) {
         reason =
             "it was allocated inside the driver, but the program also holds more and more objects";
     } else if (!json_object_get(evidence, "owner")) {
         reason = "code of both the program and the driver takes part in allocating it";
     } else {
+        json_object_set_new(evidence, "message",
+                            json_textf("The driver leaks %s per iteration from iteration %s.",
+                                       rate.text, onset.text));
         json_append(evidence, "explanation",
                     json_text("The program's API objects balance, and what "
                               "grows was allocated inside the driver."));
@@ -207,10 +241,12 @@ static json_t *blame(struct session *session, const json_t *findings, const json
     if (!json_object_get(finding, "worker"))
         return blame_shared(session, findings, finding);
     const struct stretch *stretch = &session->stretches[json_get_count(finding, "worker")];
-    if (json_text_is(finding, "metric", "objects"))
+    if (json_text_is(finding, "metric", "objects")) {
+        share_rate(stretch->unreleased, json_get_number(finding, "per_iteration"));
         return blame_objects(stretch, true);
+    }
     if (json_text_is(finding, "metric", "heap") && stretch->heap_sites)
-        return blame_allocator(stretch);
+        return blame_allocator(stretch, finding);
     if (json_text_is(finding, "metric", "device_memory") && json_array_size(stretch->unreleased))
         return blame_objects(stretch, false);
     return blame_nobody(json_array_size(stretch->unreleased)
@@ -221,17 +257,30 @@ static json_t *blame(struct session *session, const json_t *findings, const json
 
 void blame_settle(struct session *session)
 {
-    /* As the finished run will be judged: a look at one that goes on asks for more evidence. */
-    struct record record = *journal_record(session->journal);
-    record.facts = json_copy(record.facts);
-    json_object_set_new(record.facts, "end", json_pack("{ss}", "reason", session->end_reason));
-    json_t *findings = analysis_findings(&record);
-    json_decref(record.facts);
+    json_t *report = session_preview(session);
+    const json_t *findings = json_object_get(report, "findings");
+    /* A cache that has filled is no reason to spare the driver. */
+    FOR_EACH_STRETCH (session, stretch)
+        if (json_text_is(json_array_get(json_object_get(report, "readings"),
+                                        stretch->series[SERIES_OBJECTS]),
+                         "verdict", "clean"))
+            json_array_clear(stretch->unreleased);
     size_t index;
     json_t *finding;
     json_array_foreach (findings, index, finding)
         if (json_text_is(finding, "kind", "leak") && json_object_get(finding, "reading"))
             set_evidence(session, json_get_count(finding, "reading"),
                          blame(session, findings, finding));
-    json_decref(findings);
+    json_decref(report);
+}
+
+const struct log *blame_earlier_calls(struct session *session)
+{
+    json_t *report = session_preview(session);
+    const struct stretch *first = NULL;
+    FOR_EACH_STRETCH (session, stretch)
+        if (!first && leaks_in(json_object_get(report, "findings"), stretch, "heap"))
+            first = stretch;
+    json_decref(report);
+    return first && first->was_left ? first->calls : NULL;
 }

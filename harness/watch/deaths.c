@@ -89,6 +89,18 @@ static void record_crash(struct session *session, struct process *process, int s
         json_append(finding, "explanation",
                     json_text("No API call was in progress, so the fault may well be the "
                               "program's own."));
+    /* The usual words would say that it came during its last call. */
+    const struct flight_lane *lane = process ? lane_of_interest(process->trace) : NULL;
+    if (lane && !lane->in_call && flight_last_call(lane) && lane->iteration && signal &&
+        signal != SIGKILL) {
+        json_t *call = places_call(process->trace, flight_last_call(lane)->call);
+        json_object_set_new(
+            finding, "message",
+            json_textf("The program crashed with %s at iteration %s, after %s had returned.",
+                       format_signal(signal).text, format_count((double)lane->iteration).text,
+                       json_string_value(call)));
+        json_decref(call);
+    }
     record_death(session, process, finding);
 }
 

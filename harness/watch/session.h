@@ -14,13 +14,15 @@ enum stretch_series { SERIES_HEAP, SERIES_HEAP_LIBC, SERIES_OBJECTS, SERIES_RATE
 struct stretch {
     struct monitored_worker worker;
     size_t process; /* its serial */
-    bool by_time, has_ended, was_left;
+    bool by_time, has_ended, was_left, is_python;
     uint32_t phase, report_version;
     struct trace_sample first, latest;
+    uint64_t waited_at, longest_without_wait; /* in iterations, as the samples tell */
     size_t series[STRETCH_SERIES];
     json_t *marker;     /* the name of the call */
     json_t *heap_sites; /* the tracer's latest report, or NULL */
     json_t *unreleased; /* the sites whose objects grow, or NULL */
+    struct log *calls;  /* from while the driver seemed to leak in it, or NULL */
     uint64_t completed, blame_due;
 };
 
@@ -51,7 +53,7 @@ struct session {
     struct process *processes;
     size_t process_count, processes_seen;
     struct stretch stretches[MAX_STRETCHES];
-    size_t stretch_count;
+    size_t stretch_count, snapshot_count;
     bool has_loop, is_full, used_cuda, has_death, has_warned;
 
     /* What the processes have in common goes by the iterations of one of them. */
@@ -72,6 +74,16 @@ struct session {
     for (struct stretch * (each) = (session)->stretches;                                           \
          (each) < (session)->stretches + (session)->stretch_count; (each)++)
 
+static inline double stretch_iterations(const struct stretch *stretch)
+{
+    return (double)(stretch->latest.iteration - stretch->first.iteration);
+}
+
+static inline double stretch_seconds(const struct stretch *stretch)
+{
+    return (double)(stretch->latest.ns - stretch->first.ns) / 1e9;
+}
+
 /* A string of a trace, which may lack its end. */
 #define TRACE_TEXT(field) json_textf("%.*s", (int)sizeof(field), (field))
 
@@ -81,6 +93,9 @@ void session_stop(struct session *session, const char *reason, const char *detai
 double session_seconds(const struct session *session, double clock); /* as the journal keeps them */
 struct moment session_moment(const struct session *session);
 void session_open_monitors(struct session *session);
+
+/* The report as it will be once the run has ended: a look at one that goes on asks for more. */
+json_t *session_preview(const struct session *session);
 
 /* processes.c */
 void processes_discover(struct session *session);
@@ -93,7 +108,12 @@ void stretch_end(struct session *session, struct stretch *stretch);
 void stretches_process_ended(struct session *session, struct process *process);
 void stretches_read_samples(struct session *session, struct process *process);
 void stretches_write_progress(struct session *session);
-void stretches_choose_judged(struct session *session);
+/* Of the process with this serial, or with 0 of all. NULL if there is none. */
+const struct stretch *stretches_longest(struct session *session, size_t process);
+
+/* judged.c */
+void judged_forget_all(struct session *session);
+void judged_choose(struct session *session);
 
 /* by_time.c: for as long as no process has shown a period. */
 void by_time_sample(struct session *session);
@@ -107,3 +127,5 @@ void deaths_driver_exited(void *opaque, json_t *finding);
 /* blame.c. The first keeps a stretch's evidence up to date, and the second has the last word. */
 void blame_gather(struct session *session, struct stretch *stretch, const struct trace *trace);
 void blame_settle(struct session *session);
+/* The calls of a phase that leaked, if the program went on to another. */
+const struct log *blame_earlier_calls(struct session *session);

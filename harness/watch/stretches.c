@@ -1,38 +1,13 @@
 /* Turns a process's samples into series. Each phase of each process has its own. */
 #include "base/escape.h"
 #include "base/units.h"
+#include "capture/capture.h"
 #include "watch/places.h"
 #include "watch/session.h"
 
-enum {
-    SETTLING_ITERATIONS = 16, /* or SETTLING_SECONDS, before a phase is recorded */
-    JUDGED_ITERATIONS = 100,
-    JUDGED_ITERATIONS_IF_LEFT = 1000,
-    JUDGED_SHARE = 4, /* of the longest phase of its process */
-};
+enum { SETTLING_ITERATIONS = 16 }; /* or SETTLING_SECONDS, before a phase is recorded */
+enum { MAX_SNAPSHOTS = 4 };
 #define SETTLING_SECONDS 1.0
-
-static double iterations_of(const struct stretch *stretch)
-{
-    return (double)(stretch->latest.iteration - stretch->first.iteration);
-}
-
-static double seconds_of(const struct stretch *stretch)
-{
-    return (double)(stretch->latest.ns - stretch->first.ns) / 1e9;
-}
-
-/* With NULL, every series so far. */
-static void show_without_judging(struct session *session, const struct stretch *stretch)
-{
-    const struct record *record = journal_record(session->journal);
-    for (size_t i = 0; i < record->series_count; i++) {
-        const json_t *about = record->series[i].about;
-        if ((!stretch || json_get_number(about, "worker") == (double)stretch->worker.id) &&
-            !json_text_is(about, "role", "context"))
-            journal_amend_series(session->journal, i, json_pack("{ss}", "role", "context"));
-    }
-}
 
 struct stretch *stretch_begin(struct session *session, pid_t pid, bool by_time)
 {
@@ -80,7 +55,7 @@ static void begin_loop(struct session *session, const struct process *process)
             stretch->has_ended = true;
         monitors_close(session->monitors);
         session->monitors = NULL;
-        show_without_judging(session, NULL);
+        judged_forget_all(session);
     }
     session->has_loop = true;
     session->loop_began = (double)process->phase_start.ns / 1e9;
@@ -104,6 +79,7 @@ static void begin_phase(struct session *session, struct process *process)
     stretch->process = process->serial;
     stretch->phase = process->phase_start.phase;
     stretch->first = stretch->latest = process->phase_start;
+    stretch->waited_at = stretch->first.iteration;
     json_t *owner = monitor_worker_owner(&stretch->worker);
     for (size_t i = 0; i < STRETCH_SERIES; i++)
         stretch->series[i] =
@@ -142,6 +118,10 @@ static void take_sample(struct session *session, struct process *process,
                          session_seconds(session, (double)sample->ns / 1e9)};
     for (size_t i = 0; i < STRETCH_SERIES; i++)
         monitor_record(&session->host, stretch->series[i], now, values[i]);
+    if (sample->iteration - stretch->waited_at > stretch->longest_without_wait)
+        stretch->longest_without_wait = sample->iteration - stretch->waited_at;
+    if (sample->has_waited)
+        stretch->waited_at = sample->iteration;
     stretch->latest = *sample;
     stretch->completed = sample->iteration;
 }
@@ -165,6 +145,17 @@ static void sample_from_outside(struct session *session, struct process *process
     }
 }
 
+/* The record holds only the latest calls, and the program may yet go on to other things. */
+static void keep_suspect_calls(struct session *session, struct stretch *stretch)
+{
+    if (stretch->calls || session->snapshot_count == MAX_SNAPSHOTS ||
+        !json_text_is(stretch->heap_sites, "owner", "driver") ||
+        json_array_size(stretch->unreleased))
+        return;
+    stretch->calls = capture_snapshot(session->traces);
+    session->snapshot_count++;
+}
+
 void stretches_read_samples(struct session *session, struct process *process)
 {
     const struct trace *trace = process->trace;
@@ -184,8 +175,10 @@ void stretches_read_samples(struct session *session, struct process *process)
         return;
     sample_from_outside(session, process);
     if (stretch->latest.iteration >= stretch->blame_due) {
-        stretch->blame_due = stretch->latest.iteration + (uint64_t)(iterations_of(stretch) / 2) + 1;
+        stretch->blame_due =
+            stretch->latest.iteration + (uint64_t)(stretch_iterations(stretch) / 2) + 1;
         blame_gather(session, stretch, trace);
+        keep_suspect_calls(session, stretch);
     }
 }
 
@@ -194,23 +187,24 @@ void stretches_process_ended(struct session *session, struct process *process)
     struct stretch *stretch = process->stretch;
     if (!stretch)
         return;
-    /* What follows a loop of one call, which fills a pool, may be too short to be a phase. */
     const struct trace *trace = process->trace;
+    blame_gather(session, stretch, trace);
+    /* What follows a loop of one call, which fills a pool, may be too short to be a phase. */
     const struct trace_signature *marker = trace_signature(trace, stretch->first.marker);
-    bool may_fill = round(stretch->latest.period) < 2 && !(marker->flags & CALL_BLOCKS);
+    bool may_fill =
+        round(stretch->latest.period) < 2 && !marker->flags && json_array_size(stretch->unreleased);
     for (size_t i = 0; may_fill && i < TRACE_SIGNATURES; i++)
         stretch->was_left |=
             trace->signatures[i].count && trace->signatures[i].serial > marker->serial;
-    blame_gather(session, stretch, trace);
     stretch_end(session, stretch);
 }
 
-static const struct stretch *longest_stretch(struct session *session, size_t process)
+const struct stretch *stretches_longest(struct session *session, size_t process)
 {
     const struct stretch *longest = NULL;
     FOR_EACH_STRETCH (session, stretch)
         if (!stretch->by_time && (!process || stretch->process == process) &&
-            (!longest || seconds_of(stretch) > seconds_of(longest)))
+            (!longest || stretch_seconds(stretch) > stretch_seconds(longest)))
             longest = stretch;
     return longest;
 }
@@ -223,8 +217,9 @@ static json_t *describe(const struct stretch *stretch)
         return entry;
     json_set_count(entry, "first_iteration", stretch->first.iteration);
     json_set_count(entry, "completed", stretch->completed);
-    if (seconds_of(stretch) > 0)
-        json_set_number(entry, "per_second", iterations_of(stretch) / seconds_of(stretch));
+    if (stretch_seconds(stretch) > 0)
+        json_set_number(entry, "per_second",
+                        stretch_iterations(stretch) / stretch_seconds(stretch));
     json_object_set(entry, "marker", stretch->marker);
     json_set_number(entry, "calls_per_iteration", round(stretch->latest.period));
     return entry;
@@ -236,58 +231,16 @@ void stretches_write_progress(struct session *session)
     FOR_EACH_STRETCH (session, stretch)
         if (stretch->worker.pid)
             json_array_append_new(workers, describe(stretch));
-    const struct stretch *longest = longest_stretch(session, 0);
+    const struct stretch *longest = stretches_longest(session, 0);
     uint64_t requested = session->request->iterations;
     json_t *iterations = json_pack("{so sI so}", "requested",
                                    requested ? json_integer((json_int_t)requested) : json_null(),
                                    "completed", (json_int_t)(longest ? longest->completed : 0),
                                    "seconds", json_quantity(session_moment(session).seconds));
-    json_set_number(
-        iterations, "per_second",
-        longest && seconds_of(longest) > 0 ? iterations_of(longest) / seconds_of(longest) : 0);
+    json_set_number(iterations, "per_second",
+                    longest && stretch_seconds(longest) > 0
+                        ? stretch_iterations(longest) / stretch_seconds(longest)
+                        : 0);
     journal_fact(session->journal, "iterations", iterations);
     journal_fact(session->journal, "workers", workers);
-}
-
-/* Start-up has loops too, and they rightly take memory. One that the program left behind is taken
- * for such if it made a single call, or if it came first and was not the longest. */
-static bool deserves_judging(struct session *session, const struct stretch *stretch)
-{
-    if (stretch->by_time)
-        return false;
-    bool is_first = true, was_left = stretch->was_left;
-    FOR_EACH_STRETCH (session, other)
-        is_first &= other >= stretch || other->process != stretch->process;
-    const struct stretch *longest = longest_stretch(session, stretch->process);
-    if (was_left && (round(stretch->latest.period) < 2 || (is_first && stretch != longest)))
-        return false;
-    return iterations_of(stretch) >= (was_left ? JUDGED_ITERATIONS_IF_LEFT : JUDGED_ITERATIONS) &&
-           JUDGED_SHARE * seconds_of(stretch) >= seconds_of(longest);
-}
-
-void stretches_choose_judged(struct session *session)
-{
-    if (!session->has_loop)
-        return;
-    size_t judged = 0, shown = 0;
-    FOR_EACH_STRETCH (session, stretch)
-        judged += deserves_judging(session, stretch);
-    /* The analysis says how much more it would need of the one that came closest. */
-    const struct stretch *closest = judged ? NULL : longest_stretch(session, 0);
-    FOR_EACH_STRETCH (session, stretch) {
-        if (deserves_judging(session, stretch) ||
-            (stretch == closest && iterations_of(stretch) < JUDGED_ITERATIONS)) {
-            if (stretch == longest_stretch(session, stretch->process) && judged < 4)
-                journal_note(session->journal, "An iteration of process %d is counted at %s.",
-                             (int)stretch->worker.pid, json_string_value(stretch->marker));
-        } else if (!stretch->by_time) {
-            show_without_judging(session, stretch);
-            shown++;
-        }
-    }
-    if (shown)
-        journal_note(session->journal, "%zu short phase%s of the program %s shown, not judged.",
-                     shown, shown == 1 ? "" : "s", shown == 1 ? "is" : "are");
-    if (!judged)
-        journal_doubt(session->journal, "No loop of the program ran for long enough to be judged.");
 }

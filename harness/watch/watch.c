@@ -58,6 +58,16 @@ struct moment session_moment(const struct session *session)
                            session_seconds(session, clock_seconds())};
 }
 
+json_t *session_preview(const struct session *session)
+{
+    struct record record = *journal_record(session->journal);
+    record.facts = json_copy(record.facts);
+    json_object_set_new(record.facts, "end", json_pack("{ss}", "reason", "done"));
+    json_t *report = analysis_report(&record);
+    json_decref(record.facts);
+    return report;
+}
+
 /* What would stop a run of ours is only a warning here: the program is the user's to end. */
 static void warn_instead_of_stopping(void *opaque, const char *reason, const char *detail)
 {
@@ -246,10 +256,10 @@ static void conclude(struct session *session)
     if (session->program.pid && !session->has_loop)
         explain_lack_of_loop(session);
     stretches_write_progress(session);
-    stretches_choose_judged(session);
+    judged_choose(session);
     if (session->traces && session->processes_seen)
-        capture_finish(session->journal, session->traces, session->request->folder,
-                       session->used_cuda);
+        capture_finish(session->journal, session->traces, blame_earlier_calls(session),
+                       session->request->folder, session->used_cuda);
     session_end_as(session, "interrupted", "The program could not be ended.");
     struct error error;
     if (!journal_healthy(session->journal, &error)) {
@@ -266,6 +276,7 @@ static void free_session(struct session *session)
         json_decref(stretch->marker);
         json_decref(stretch->heap_sites);
         json_decref(stretch->unreleased);
+        free(stretch->calls);
     }
     if (session->traces)
         injection_remove_folder(session->traces);

@@ -60,7 +60,7 @@ def test_a_leak_of_the_program_is_not_sent_to_the_vendor(soak):
     _, loop, omitted = captured(watched)
     assert loop[-1] == "release event1"
     assert "does not release the event from clEnqueueWriteBuffer" in omitted
-    assert "does not release the event" in watched.stderr
+    assert "never released" in watched.stderr and "Capture:" not in watched.stderr
     assert "soak repro" not in watched.stderr and "--iters" not in watched.stderr
     refused = soak("repro", watched.folder, env=pocl())
     assert refused.status == 2 and "the program's own" in refused.stderr

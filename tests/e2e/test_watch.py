@@ -69,6 +69,41 @@ def test_a_pool_with_hardly_a_loop_after_it_is_no_leak_and_no_pass(soak):
     assert result.status == 4 and result.report["findings"] == []
 
 
+def test_a_leak_of_buffers_says_how_large_they_are(soak):
+    leak = watch(soak, *loop(1000, "buffers")).finding
+    assert leak["sites"][0]["bytes_each"] == 4096 and "(4.0 KiB each)" in leak["message"]
+
+
+def test_a_retain_without_a_release_is_named(soak):
+    site, = watch(soak, *loop(1000, "retain")).finding["sites"]
+    assert (site["call"], site["location"]) == ("clRetainMemObject", place_of("the retain"))
+
+
+def test_a_loop_of_one_launch_is_judged(soak):
+    leak = watch(soak, *loop(N, "launches", "forget")).finding
+    assert (leak["owner"], leak["sites"][0]["call"]) == ("program", LAUNCH)
+
+
+def test_a_backlog_is_not_blamed_on_the_driver(soak):
+    result = watch(soak, *loop(N, "launches", "gated"))
+    assert result.report["findings"] == [] and result.report["iterations"]["completed"] == N
+
+
+def test_filling_an_array_is_no_leak(soak):
+    assert watch(soak, *loop(3000, "results")).report["findings"] == []
+
+
+def test_a_crash_between_calls_is_not_said_to_be_in_one(soak):
+    crash = watch(soak, *loop(N, "abort")).finding
+    assert "SIGABRT at iteration 500, after clReleaseEvent had returned" in crash["message"]
+
+
+def test_the_phase_that_leaked_is_captured_and_not_the_last(soak):
+    result = watch(soak, *loop(N, "reads-after"), env=planted(fault("leak", LAUNCH, amount=104)))
+    assert result.finding["owner"] == "driver"
+    assert "launch" in result.report["workload"]["text"]
+
+
 def test_a_leak_in_a_later_phase_is_found_at_its_own_rate(soak):
     leak = watch(soak, *loop(2000, "second-phase")).finding
     assert leak["per_iteration"] == pytest.approx(1, rel=0.01)

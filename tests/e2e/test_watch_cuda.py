@@ -18,6 +18,7 @@ def test_a_forgotten_allocation_is_counted_once_past_the_tables_size(soak):
     assert leak["per_iteration"] == pytest.approx(1, rel=0.001)
     assert (leak["owner"], leak["sites"][0]["call"]) == ("program", "cudaMalloc")
     assert leak["sites"][0]["location"] == place_of("the allocation", "cuda_loop.c")
+    assert leak["sites"][0]["bytes_each"] == 4
     assert (result.report["backend"], result.report["iterations"]["completed"]) == ("cuda", N)
 
 
@@ -79,6 +80,8 @@ def test_each_handle_is_where_the_toolkit_has_it():
     for call, effect, position in rows:
         versions = re.findall(rf"struct {call}_(?:\w+_)?params_st {{(.*?)}}", headers, re.S)
         assert versions, call
+        if re.search("Malloc|Alloc|MemCreate", call) and not re.search("Pitch|3D|Array", call):
+            assert "size_t" in [members.split(";")[1].split()[0] for members in versions], call
         for members in versions:
             member = members.split(";")[int(position)]
             assert ("*" in member.replace("void *", "", 1)) == (effect == "CREATES"), (call, member)

@@ -14,6 +14,7 @@ static const struct traced_api cuda = {
 static struct hook {
     _Atomic uint16_t number; /* the tracer's, from the first call on */
     uint8_t flags, effect, parameter;
+    bool has_size;
     const char *type, *symbol;
 } hooks[2][CALLBACK_IDS];
 
@@ -62,7 +63,7 @@ static void leave(const struct hook *hook, const struct callback_data *data)
         uintptr_t handle = data->parameters[hook->parameter];
         if (hook->effect == CREATES && handle)
             handle = *(const uintptr_t *)handle; // NOLINT(performance-no-int-to-ptr)
-        tracer_created(&thread.call, hook->type, handle);
+        tracer_created(&thread.call, hook->type, handle, hook->has_size ? data->parameters[1] : 0);
     }
     if (status && status != NOT_READY && !(hook->flags & CALL_MINOR))
         cuda_report_failure(&thread.call, status);
@@ -101,6 +102,7 @@ static size_t enable_domain(const struct cupti *cupti, int domain)
         hooks[domain - DOMAIN_DRIVER][id] = (struct hook){.flags = (uint8_t)meaning.flags,
                                                           .effect = (uint8_t)meaning.effect,
                                                           .parameter = (uint8_t)meaning.parameter,
+                                                          .has_size = meaning.has_size,
                                                           .type = meaning.type,
                                                           .symbol = symbol};
         enabled += !meaning.is_ignored && cupti->enable(1, cupti->subscriber, domain, id) == 0;

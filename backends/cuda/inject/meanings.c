@@ -45,6 +45,7 @@ void cuda_meaning(const char *symbol, struct meaning *meaning)
         "GetName",    "CaptureInfo",  "DeviceGetAttribute", "ChannelDesc",  NULL};
     static const char *const minor[] = {"Get",     "Set",         "Query",    "Occupancy",
                                         "Current", "ElapsedTime", "Exchange", NULL};
+    static const char *const shaped[] = {"Pitch", "3D", NULL};
     *meaning = (struct meaning){0};
     char *name = meaning->name;
     const char *version = strchr(symbol + strspn(symbol, "_"), '_');
@@ -59,9 +60,14 @@ void cuda_meaning(const char *symbol, struct meaning *meaning)
     if (strstr(name, "LaunchKernel") ||
         (strstr(name, "LaunchCooperativeKernel") && !strstr(name, "MultiDevice")))
         meaning->effect = LAUNCHES;
+    meaning->has_size = (meaning->type == memory_type || meaning->type == pinned_type ||
+                         meaning->type == physical_type) &&
+                        meaning->effect == CREATES && !has_any(name, shaped);
     meaning->is_ignored = has_any(name, trivial) || name[0] == '_';
     if (meaning->effect == RELEASES || has_any(name, minor))
         meaning->flags = CALL_MINOR;
     else if (strstr(name, "Synchronize") || (strstr(name, "Memcpy") && !strstr(name, "Async")))
         meaning->flags = CALL_BLOCKS;
+    else if (meaning->effect == LAUNCHES || strstr(name, "GraphLaunch"))
+        meaning->flags = CALL_LAUNCHES;
 }

@@ -20,6 +20,7 @@ struct meaning {
     enum effect effect;
     unsigned parameter;
     const char *type;
+    bool has_size; /* of what it creates, as its second parameter */
 };
 
 extern const char cuda_context_type[];

@@ -151,7 +151,7 @@ NOTIFIES(clSetProgramReleaseCallback, cl_program)
     {                                                                                              \
         return PASS(function, (handle, what, room, value, size), .op = (operation),                \
                     .target = (object), .flags = LOG_ASKS,                                         \
-                    .loss = "the workload may ask for another property");                          \
+                    .loss = (operation) ? "the workload may ask for another property" : NULL);     \
     }
 
 #define ASKS_OF_DEVICE(function, handle_type)                                                      \

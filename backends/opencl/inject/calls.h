@@ -13,8 +13,8 @@
     X(clGetSamplerInfo, 5, ASKS, 0) X(clGetProgramInfo, 5, ASKS, 0) \
     X(clGetProgramBuildInfo, 6, ASKS, 0) X(clGetKernelInfo, 5, ASKS, 0) \
     X(clGetKernelArgInfo, 6, ASKS, 0) X(clGetKernelWorkGroupInfo, 6, ASKS, 0) \
-    X(clGetKernelSubGroupInfo, 8, ASKS, 0) X(clGetEventInfo, 5, ASKS, 0) \
-    X(clGetEventProfilingInfo, 5, ASKS, 0) X(clGetDeviceAndHostTimer, 3, ASKS, 0) \
+    X(clGetKernelSubGroupInfo, 8, ASKS, 0) X(clGetEventInfo, 5, POLLS, 0) \
+    X(clGetEventProfilingInfo, 5, POLLS, 0) X(clGetDeviceAndHostTimer, 3, ASKS, 0) \
     X(clGetHostTimer, 2, ASKS, 0) \
     \
     X(clSetKernelArg, 4, SETS, 0) X(clSetKernelArgSVMPointer, 3, SETS, 0) \
@@ -61,8 +61,8 @@
     X(clEnqueueCopyImage, 9, ENQUEUES, 0) X(clEnqueueCopyImageToBuffer, 9, ENQUEUES, 0) \
     X(clEnqueueCopyBufferToImage, 9, ENQUEUES, 0) X(clEnqueueFillBuffer, 9, ENQUEUES, 0) \
     X(clEnqueueFillImage, 8, ENQUEUES, 0) X(clEnqueueMigrateMemObjects, 7, ENQUEUES, 0) \
-    X(clEnqueueNDRangeKernel, 9, ENQUEUES, 0) X(clEnqueueTask, 5, ENQUEUES, 0) \
-    X(clEnqueueNativeKernel, 10, ENQUEUES, 0) X(clEnqueueMarker, 2, ENQUEUES, 0) \
+    X(clEnqueueNDRangeKernel, 9, LAUNCHES, 0) X(clEnqueueTask, 5, LAUNCHES, 0) \
+    X(clEnqueueNativeKernel, 10, LAUNCHES, 0) X(clEnqueueMarker, 2, ENQUEUES, 0) \
     X(clEnqueueMarkerWithWaitList, 4, ENQUEUES, 0) X(clEnqueueBarrierWithWaitList, 4, ENQUEUES, 0) \
     X(clEnqueueSVMMemcpy, 8, ENQUEUES, 1) X(clEnqueueSVMMemFill, 8, ENQUEUES, 0) \
     X(clEnqueueSVMMap, 8, ENQUEUES, 1) X(clEnqueueSVMUnmap, 5, ENQUEUES, 0) \

@@ -1,12 +1,11 @@
 /* What each call means to the tracer. */
 #include "backends/opencl/inject/hooks.h"
 
-#include <stdio.h>
-
 // NOLINTBEGIN(performance-no-int-to-ptr): arguments arrive as words
 
 enum action {
     ASKS,
+    POLLS,
     SETS,
     RETAINS,
     RELEASES,
@@ -17,6 +16,7 @@ enum action {
     CREATES_MANY,
     ALLOCATES,
     ENQUEUES,
+    LAUNCHES,
     MAPS,
     UNMAPS,
     FREES_MANY, /* the commands */
@@ -39,40 +39,22 @@ static const struct row {
 } rows[] = {TRACED_CALLS(X)};
 #undef X
 
-static void report_failure(const struct traced_call *call, cl_int status)
-{
-#define NAMED(error) [-(error)] = #error
-    static const char *const names[] = {
-        NAMED(CL_DEVICE_NOT_AVAILABLE),
-        NAMED(CL_MEM_OBJECT_ALLOCATION_FAILURE),
-        NAMED(CL_OUT_OF_RESOURCES),
-        NAMED(CL_OUT_OF_HOST_MEMORY),
-        NAMED(CL_BUILD_PROGRAM_FAILURE),
-        NAMED(CL_MAP_FAILURE),
-        NAMED(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST),
-        NAMED(CL_INVALID_VALUE),
-        NAMED(CL_INVALID_CONTEXT),
-        NAMED(CL_INVALID_COMMAND_QUEUE),
-        NAMED(CL_INVALID_MEM_OBJECT),
-        NAMED(CL_INVALID_KERNEL_ARGS),
-        NAMED(CL_INVALID_WORK_GROUP_SIZE),
-        NAMED(CL_INVALID_EVENT),
-        NAMED(CL_INVALID_OPERATION),
-        NAMED(CL_INVALID_BUFFER_SIZE),
-    };
-    char unnamed[32];
-    snprintf(unnamed, sizeof unnamed, "OpenCL error %d", status);
-    size_t index = (size_t) - (int64_t)status;
-    tracer_fail(call,
-                index < sizeof names / sizeof *names && names[index] ? names[index] : unnamed);
-}
-
 static unsigned flags_of(const struct row *row, const word *arguments)
 {
     if (row->action <= FREES)
-        return CALL_MINOR;
-    bool blocks = row->action >= ENQUEUES && row->operand && (cl_bool)arguments[row->operand];
-    return blocks || row->action == WAITS ? CALL_BLOCKS : 0;
+        return row->action == POLLS ? CALL_MINOR | CALL_BLOCKS : CALL_MINOR;
+    if (row->action < ENQUEUES)
+        return row->action == WAITS ? CALL_BLOCKS | CALL_ONLY_WAITS : 0;
+    if (row->action == LAUNCHES)
+        return CALL_LAUNCHES | CALL_PILES_UP;
+    return row->operand && (cl_bool)arguments[row->operand] ? CALL_BLOCKS : CALL_PILES_UP;
+}
+
+static size_t bytes_created(const struct row *row, const word *arguments)
+{
+    if (row == &rows[HOOK_clCreateBuffer] || row == &rows[HOOK_clSVMAlloc])
+        return arguments[2];
+    return row == &rows[HOOK_clCreateBufferWithProperties] ? arguments[3] : 0;
 }
 
 static void note_releases(const struct row *row, const word *arguments)
@@ -91,10 +73,10 @@ static void note_references(const struct traced_call *call, const struct row *ro
 {
     const word *last = &arguments[row->arity - 1];
     if (row->action == CREATES || row->action == ALLOCATES) {
-        tracer_created(call, types[row->operand], result);
+        tracer_created(call, types[row->operand], result, bytes_created(row, arguments));
     } else if (row->action == CREATES_MANY && last[-1]) {
         for (cl_uint i = 0; i < (cl_uint)last[-2] && i < *(const cl_uint *)*last; i++)
-            tracer_created(call, types[row->operand], ((const word *)last[-1])[i]);
+            tracer_created(call, types[row->operand], ((const word *)last[-1])[i], 0);
     } else if (row->action == RETAINS) {
         /* Retaining a root device does nothing. */
         if (row->operand != DEVICE || tracer_knows(types[DEVICE], arguments[0]))
@@ -102,7 +84,7 @@ static void note_references(const struct traced_call *call, const struct row *ro
     } else if (row->action >= ENQUEUES) {
         const word *event = (const word *)last[row->action == MAPS ? -1 : 0];
         if (event)
-            tracer_created(call, types[EVENT], *event);
+            tracer_created(call, types[EVENT], *event, 0);
         if (row->action == MAPS)
             tracer_retained(call, types[MAPPING], result);
     }
@@ -135,8 +117,8 @@ word opencl_trace(enum route route, enum hook hook, word *arguments, void *calle
         status = result ? CL_SUCCESS : *(const cl_int *)*last;
     if (status == CL_SUCCESS || row->action == ALLOCATES || row->action == FREES)
         note_references(&call, row, arguments, result);
-    else if (row->action != ASKS)
-        report_failure(&call, status);
+    else if (row->action > POLLS)
+        opencl_report_failure(&call, status);
     if (row->action == CREATES && row->operand == QUEUE && result && tracer_wants_device())
         opencl_describe_device(route, arguments[1], caller);
     tracer_leave(&call);

@@ -29,3 +29,5 @@ word opencl_forward(enum route route, enum hook hook, const word *arguments, voi
 word opencl_trace(enum route route, enum hook hook, word *arguments, void *caller);
 
 void opencl_describe_device(enum route route, word device, void *caller);
+
+void opencl_report_failure(const struct traced_call *call, cl_int status);

@@ -77,9 +77,40 @@ static cl_uint iterate(cl_uint number)
         pthread_join(thread, NULL);
     if (has("extras") && number % 37 == 0)
         check(clFinish(queue));
+    static char *results;
+    if (has("results"))
+        hoard = memset((results = results ? results : malloc(16 << 20)) + (size_t)number * 1024, 1,
+                       1024);
+    if (has("buffers"))
+        clCreateBuffer(context, CL_MEM_READ_WRITE, 4096, NULL, NULL);
+    if (has("retain")) {
+        check(clRetainMemObject(counter)); /* the retain */
+        check(clRetainMemObject(counter));
+        check(clReleaseMemObject(counter));
+    }
+    if (has("abort") && number == 500)
+        abort();
     if (has("idle") && number == 500)
         sleep(3);
     return result;
+}
+
+/* If "gated", nothing runs before the end. */
+static void launch_without_waiting(unsigned long iterations)
+{
+    const size_t one = 1;
+    cl_event gate = has("gated") ? clCreateUserEvent(context, NULL) : NULL, kept;
+    if (gate)
+        check(clEnqueueBarrierWithWaitList(queue, 1, &gate, NULL));
+    for (unsigned long i = 1; i <= iterations; i++) {
+        check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, 0, NULL,
+                                     has("forget") ? &kept : NULL));
+        if (!gate && i % 100 == 0)
+            check(clFinish(queue));
+    }
+    if (gate)
+        check(clSetUserEventStatus(gate, CL_COMPLETE));
+    check(clFinish(queue));
 }
 
 int main(int argc, char **argv)
@@ -89,8 +120,14 @@ int main(int argc, char **argv)
     habits = argv + 2;
     set_up();
     unsigned long sum = 0, iterations = strtoul(argv[1], NULL, 10);
+    if (has("launches")) {
+        launch_without_waiting(iterations);
+        return 0;
+    }
     for (unsigned long i = 1; i <= iterations; i++)
         sum += iterate((cl_uint)i);
+    for (unsigned long i = 0; has("reads-after") && i < 5 * iterations; i++)
+        check(clEnqueueReadBuffer(queue, counter, CL_TRUE, 0, 4, &(cl_uint){0}, 0, NULL, NULL));
     for (unsigned long i = 0; has("second-phase") && i < 8 * iterations; i++) {
         cl_event marker;
         check(clEnqueueMarkerWithWaitList(queue, 0, NULL, &marker));

@@ -1,0 +1,193 @@
+/* Which of a program's readings get a verdict. The others are only shown. */
+#include "base/units.h"
+#include "watch/session.h"
+
+enum {
+    JUDGED_ITERATIONS = 100,
+    JUDGED_ITERATIONS_IF_LEFT = 1000,
+    JUDGED_SHARE = 4,  /* of the longest phase of its process */
+    BACKLOG_SHARE = 8, /* of a phase: a loop that waits more often shows its floor */
+};
+
+static bool is_of(const json_t *about, const struct stretch *stretch)
+{
+    return json_get_number(about, "worker") == (double)stretch->worker.id;
+}
+
+static void only_show(struct session *session, size_t series)
+{
+    if (!json_text_is(journal_record(session->journal)->series[series].about, "role", "context"))
+        journal_amend_series(session->journal, series, json_pack("{ss}", "role", "context"));
+}
+
+void judged_forget_all(struct session *session)
+{
+    for (size_t i = 0; i < journal_record(session->journal)->series_count; i++)
+        only_show(session, i);
+}
+
+static void only_show_stretch(struct session *session, const struct stretch *stretch)
+{
+    const struct record *record = journal_record(session->journal);
+    for (size_t i = 0; i < record->series_count; i++)
+        if (is_of(record->series[i].about, stretch))
+            only_show(session, i);
+}
+
+/* Start-up has loops too, which create and fill things and so rightly take memory. */
+static bool is_start_up(struct session *session, const struct stretch *stretch)
+{
+    if (!stretch->was_left || stretch->first.loop_flags & CALL_LAUNCHES)
+        return false;
+    bool is_first = true, launches_follow = false;
+    FOR_EACH_STRETCH (session, other) {
+        if (other->process != stretch->process)
+            continue;
+        is_first &= other >= stretch;
+        launches_follow |= other > stretch && other->first.loop_flags & CALL_LAUNCHES;
+    }
+    return round(stretch->latest.period) < 2 ||
+           (is_first &&
+            (launches_follow || stretch != stretches_longest(session, stretch->process)));
+}
+
+static bool deserves_judging(struct session *session, const struct stretch *stretch)
+{
+    if (stretch->by_time || is_start_up(session, stretch))
+        return false;
+    double longest = 0;
+    FOR_EACH_STRETCH (session, other)
+        if (other->process == stretch->process && !is_start_up(session, other))
+            longest = fmax(longest, stretch_seconds(other));
+    return stretch_iterations(stretch) >=
+               (stretch->was_left ? JUDGED_ITERATIONS_IF_LEFT : JUDGED_ITERATIONS) &&
+           JUDGED_SHARE * stretch_seconds(stretch) >= longest;
+}
+
+static bool runs_ahead(const struct stretch *stretch)
+{
+    return stretch->first.loop_flags & CALL_PILES_UP &&
+           BACKLOG_SHARE * (double)stretch->longest_without_wait > stretch_iterations(stretch);
+}
+
+/* Commands that wait their turn take memory, and look like a leak in the driver. */
+static bool may_be_backlog(const struct stretch *stretch, const json_t *finding)
+{
+    if (!json_text_is(finding, "kind", "leak") || !json_text_is(finding, "unit", "bytes") ||
+        json_text_is(finding, "owner", "program") ||
+        (json_object_get(finding, "worker") && !is_of(finding, stretch)))
+        return false;
+    /* The heap, unlike resident memory, shows what is left once the program has waited. */
+    return !(json_text_is(finding, "metric", "heap") && stretch->latest.has_waited &&
+             2 * (stretch->latest.heap - stretch->first.heap) > json_get_number(finding, "growth"));
+}
+
+/* Each reading that is set aside may bring forth another that it had explained. */
+static void set_backlog_aside(struct session *session, const struct stretch *stretch)
+{
+    size_t count = 0, before;
+    do {
+        before = count;
+        json_t *report = session_preview(session), *finding;
+        size_t index;
+        json_array_foreach (json_object_get(report, "findings"), index, finding) {
+            if (may_be_backlog(stretch, finding) && json_object_get(finding, "reading")) {
+                only_show(session, json_get_count(finding, "reading"));
+                count++;
+            }
+        }
+        json_decref(report);
+    } while (count > before);
+    if (count)
+        journal_doubt(session->journal,
+                      "Process %d submitted %s iterations without waiting, so the memory that "
+                      "grew may only have held the backlog. Have it wait for the device every few "
+                      "hundred iterations.",
+                      (int)stretch->worker.pid,
+                      format_count((double)stretch->longest_without_wait).text);
+}
+
+static const json_t *reading_of(const json_t *report, const struct stretch *stretch,
+                                const char *metric, size_t *index)
+{
+    const json_t *reading;
+    for (*index = 0; (reading = json_array_get(json_object_get(report, "readings"), *index));
+         ++*index)
+        if (is_of(reading, stretch) && json_text_is(reading, "metric", metric))
+            break;
+    return reading;
+}
+
+static bool has_verdict(const json_t *report, const struct stretch *stretch, const char *metric,
+                        const char *verdict)
+{
+    size_t index;
+    return json_text_is(reading_of(report, stretch, metric, &index), "verdict", verdict);
+}
+
+/* An array that is allocated whole and filled as the loop goes becomes resident page by page. */
+static void set_filling_aside(struct session *session, const struct stretch *stretch,
+                              const json_t *report)
+{
+    size_t index;
+    const json_t *finding;
+    bool may_fill = false;
+    json_array_foreach (json_object_get(report, "findings"), index, finding)
+        may_fill |= is_of(finding, stretch) && json_text_is(finding, "metric", "rss_anon") &&
+                    json_get_number(finding, "growth") < stretch->latest.heap;
+    if (!may_fill || !has_verdict(report, stretch, "heap", "clean") ||
+        !has_verdict(report, stretch, "virtual", "clean"))
+        return;
+    for (const char *const *metric = (const char *const[]){"rss_anon", "rss", NULL}; *metric;
+         metric++)
+        if (reading_of(report, stretch, *metric, &index))
+            only_show(session, index);
+    journal_doubt(session->journal,
+                  "The resident memory of process %d grows, but it allocates no more. It may only "
+                  "be filling an array; in a longer run a leak would outgrow the heap.",
+                  (int)stretch->worker.pid);
+}
+
+static void set_look_alikes_aside(struct session *session, const struct stretch *stretch,
+                                  const json_t *report)
+{
+    /* Samples may catch batches of objects ever fuller by chance, but the records are exact. */
+    if (!json_array_size(stretch->unreleased) && stretch_iterations(stretch) >= JUDGED_ITERATIONS &&
+        !has_verdict(report, stretch, "objects", "clean"))
+        only_show(session, stretch->series[SERIES_OBJECTS]);
+    set_filling_aside(session, stretch, report);
+    if (runs_ahead(stretch))
+        set_backlog_aside(session, stretch);
+}
+
+void judged_choose(struct session *session)
+{
+    if (!session->has_loop)
+        return;
+    json_t *report = session_preview(session);
+    size_t judged = 0, shown = 0;
+    FOR_EACH_STRETCH (session, stretch)
+        judged += deserves_judging(session, stretch);
+    /* The analysis says how much more it would need of the one that came closest. */
+    const struct stretch *closest = judged ? NULL : stretches_longest(session, 0);
+    FOR_EACH_STRETCH (session, stretch) {
+        if (deserves_judging(session, stretch) ||
+            (stretch == closest && stretch_iterations(stretch) < JUDGED_ITERATIONS)) {
+            if (stretch == stretches_longest(session, stretch->process) && judged < 4)
+                journal_note(session->journal, "An iteration of process %d is counted at %s.",
+                             (int)stretch->worker.pid, json_string_value(stretch->marker));
+            set_look_alikes_aside(session, stretch, report);
+        } else if (!stretch->by_time) {
+            only_show_stretch(session, stretch);
+            shown++;
+        }
+    }
+    json_decref(report);
+    if (shown)
+        journal_note(session->journal,
+                     "%zu phase%s of the program, short or like start-up, %s shown but not judged.",
+                     shown, shown == 1 ? "" : "s", shown == 1 ? "is" : "are");
+    if (!judged)
+        journal_doubt(session->journal,
+                      "No loop of the program, start-up aside, ran for long enough to be judged.");
+}
