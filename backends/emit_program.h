@@ -23,6 +23,7 @@ struct symptom {
     enum symptom_kind kind;
     const char *metric; /* of a leak, as in report.json */
     double limit;       /* the least growth an iteration, or ratio of times, that is the fault */
+    double delay;       /* of a slowdown: fewer microseconds more an iteration are noise */
     uint64_t period; /* if set, a leak is read this often, and ends the program once it is plain */
     const char *process;   /* the name of a driver's process; NULL for the program itself */
     const char *shell;     /* how to reach it, unless $DRIVER_SHELL says; NULL on this host */

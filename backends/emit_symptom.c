@@ -77,17 +77,28 @@ static void declare_sampling(struct emitter *emitter)
 {
     bool threaded = emitter_lanes(emitter) > 1;
     const char *label = measure_declare(emitter);
-    const char *judge = symptom_of(emitter)->kind == SYMPTOM_LEAK
-                            ? "    if (2 * done <= iterations) /* the first half is warm-up */\n"
-                              "        base = now, base_iteration = done;\n"
-                              "    else\n"
-                              "        growth = (now - base) / (double)(done - base_iteration);\n"
-                            : "    double pace = (now - base) / (double)(done - base_iteration);\n"
-                              "    static double quickest;\n"
-                              "    if (base_iteration && (!quickest || pace < quickest))\n"
-                              "        quickest = pace;\n"
-                              "    growth = quickest ? pace / quickest : 1;\n"
-                              "    base = now, base_iteration = done;\n";
+    const char *judge =
+        symptom_of(emitter)->kind == SYMPTOM_LEAK
+            ? emit_format(emitter,
+                          "    printf(\"iteration %%llu: %s %%.0f\\n\", done, now);\n"
+                          "    if (2 * done <= iterations) /* the first half is warm-up */\n"
+                          "        base = now, base_iteration = done;\n"
+                          "    else\n"
+                          "        growth = (now - base) / (double)(done - base_iteration);\n",
+                          label)
+            : emit_format(
+                  emitter,
+                  "    double pace = (now - base) / (double)(done - base_iteration);\n"
+                  "    static double quickest, previous;\n"
+                  "    if (base_iteration)\n"
+                  "        printf(\"iteration %%llu: %%.1f %s each\\n\", done, pace);\n"
+                  "    if (base_iteration && (!quickest || pace < quickest))\n"
+                  "        quickest = pace;\n"
+                  "    double late = pace < previous ? pace : previous; /* one may be noise */\n"
+                  "    growth = quickest && late > quickest + %g ? late / quickest : 1;\n"
+                  "    previous = pace;\n"
+                  "    base = now, base_iteration = done;\n",
+                  label, symptom_of(emitter)->delay);
     emit_once(emitter, EMIT_DECLARATIONS, "static double growth;");
     if (threaded)
         emit_once(emitter, EMIT_DECLARATIONS, "static pthread_barrier_t barrier;");
@@ -95,9 +106,8 @@ static void declare_sampling(struct emitter *emitter)
               "static void sample(unsigned long long done)\n{\n"
               "    static unsigned long long base_iteration;\n"
               "    static double base;\n"
-              "    double now = measure();\n\n"
-              "    printf(\"iteration %%llu: %s %%.0f\\n\", done, now);\n%s%s}",
-              label, judge, early_verdict(emitter));
+              "    double now = measure();\n\n%s%s}",
+              judge, early_verdict(emitter));
 }
 
 static void declare_driver_exit(struct emitter *emitter)

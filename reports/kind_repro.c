@@ -57,9 +57,7 @@ static void print_details(FILE *out, const json_t *report)
                 format_duration(json_get_number(repro, "seconds")).text);
     terminal_sentences(out, "  Note: ", report, "notes");
     if (!json_get_flag(repro, "balanced"))
-        terminal_paragraph(
-            out, "  Warning: ",
-            "The workload never releases some objects, so growth may be its own fault.");
+        terminal_paragraph(out, "  Warning: ", UNBALANCED_WARNING);
     struct text text;
     vendor_write_source_warning(text_open(&text), report);
     char *warning = text_close(&text);

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#define UNBALANCED_WARNING                                                                         \
+    "The workload never releases some objects, so growth may be its own fault."
 #define VENDOR_REPORT "REPORT.md"
 #define VENDOR_CHART "chart.svg"
 #define VENDOR_ARCHIVE "repro.tar.gz"

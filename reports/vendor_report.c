@@ -232,6 +232,8 @@ void vendor_write_report(FILE *out, const json_t *report)
         vendor_write_outcome(text_open(&text), report);
         end_paragraph(out, "> **Not reproduced.** ", &text);
     }
+    if (!json_get_flag(repro_of(report), "balanced"))
+        fputs("> **Warning.** " UNBALANCED_WARNING "\n\n", out);
     vendor_write_source_warning(text_open(&text), report);
     end_paragraph(out, "> **Warning.** ", &text);
     write_expected_and_actual(out, report);

@@ -30,10 +30,15 @@ static void write_fault(FILE *out, const json_t *finding)
 {
     const char *process = json_get_text(finding, "process");
     struct formatted iteration = format_count(json_get_number(finding, "iteration"));
+    if (json_get_number(finding, "unreturned_bytes") > 0) {
+        fprintf(out, "leaves %s of device memory in use after it exits",
+                format_bytes(json_get_number(finding, "unreturned_bytes")).text);
+        return;
+    }
     if (json_text_is(finding, "kind", "leak")) {
         fputs("leaks ", out);
         write_leak_rate(out, finding, json_get_number(finding, "per_iteration"), "iteration");
-        if (strcmp(process, "worker") != 0)
+        if (strcmp(process, "worker") != 0 && strcmp(process, "device") != 0)
             fprintf(out, " in %s", process);
         return;
     }

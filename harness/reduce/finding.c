@@ -151,7 +151,11 @@ bool finding_symptom(const json_t *finding, const json_t *device, struct symptom
         symptom->error = "exit";
     if (symptom->kind == SYMPTOM_SLOWDOWN) {
         double factor = json_get_number(finding, "factor");
-        symptom->limit = two_digits(fmax(1.5, factor > 1 ? sqrt(factor) : 0));
+        /* Even from next to nothing, steady growth makes the last tenth only 6 times the second. */
+        symptom->limit = two_digits(fmin(fmax(1.5, factor > 1 ? sqrt(factor) : 0), 2.5));
+        double added =
+            json_get_number(finding, "to_seconds") - json_get_number(finding, "from_seconds");
+        symptom->delay = added > 0 ? two_digits(added * 1e6 / 8) : 0;
     }
     return symptom->kind != SYMPTOM_LEAK || describe_leak(finding, device, symptom, error);
 }

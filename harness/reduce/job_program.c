@@ -158,6 +158,10 @@ static bool try_once(struct job *job, struct error *error)
     }
     if (!run_program(job, &result, error))
         return false;
+    if (result.was_cut_off && signals_interrupt()) { /* which says nothing of the fault */
+        json_decref(result.output);
+        return false;
+    }
     bool failed = showed_fault(job, &result);
     char end[64];
     child_describe_end(&result.child, end, sizeof end);

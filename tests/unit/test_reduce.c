@@ -393,10 +393,14 @@ static void test_a_slowdowns_limit_is_the_root_of_its_factor(void **state)
     (void)state;
     struct error error;
     struct symptom symptom;
-    json_t *finding =
-        json_pack("{ss ss si}", "kind", "slowdown", "process", "worker", "factor", 16);
+    json_t *finding = json_pack("{ss ss si sf sf}", "kind", "slowdown", "process", "worker",
+                                "factor", 4, "from_seconds", 0.8e-3, "to_seconds", 3.2e-3);
     assert_true(finding_symptom(finding, NULL, &symptom, &error));
-    assert_float_equal(symptom.limit, 4, 0.01);
+    assert_float_equal(symptom.limit, 2, 0.01);
+    assert_float_equal(symptom.delay, 300, 0.01);
+    json_set_count(finding, "factor", 150);
+    assert_true(finding_symptom(finding, NULL, &symptom, &error));
+    assert_float_equal(symptom.limit, 2.5, 0.01);
     json_decref(finding);
 }
 
