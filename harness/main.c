@@ -3,6 +3,7 @@
 
 int main(int argc, char **argv)
 {
+    init_standard_streams();
     init_if_first_process();
     return cli_dispatch(argc, argv);
 }

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "monitors/process_table.h"
 #include "monitors/process_watch.h"
+#include "monitors/procfs.h"
 #include "monitors/serving.h"
 
 #include <math.h>
@@ -15,17 +16,17 @@
 #define SYS_pidfd_open 434
 #endif
 
-enum { MAX_PROCESSES = 64, KERNEL_NAME_LENGTH = 15 };
+enum { MAX_PROCESSES = 256, KERNEL_NAME_LENGTH = 15 };
 
 static const char *const well_known[] = {"mic_server", "pocld", "nvidia-cuda-mps-server"};
 
 struct driver_process {
     struct process_watch watch; /* its pid is 0 once it has gone */
     char *name;
-    const char *request; /* the --driver-process that it answers, or NULL */
-    bool judged, served;
+    pid_t pid;
+    bool judged;
     int pidfd;
-    size_t worker; /* the one that was ready when it was found */
+    json_t *clients; /* the ids of the workers that it serves and that are still in their loop */
 };
 
 struct state {
@@ -33,9 +34,17 @@ struct state {
     struct driver_process processes[MAX_PROCESSES];
     size_t count;
     int exits; /* an epoll set of pidfds, so that an exit is seen at its iteration */
-    struct monitored_worker worker;
+    struct monitored_worker worker; /* the latest to be ready */
+    bool is_full;
     double next_search;
 };
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define FOR_EACH_LIVING(state, each)                                                               \
+    for (struct driver_process *each = (state)->processes;                                         \
+         (each) < (state)->processes + (state)->count; (each)++)                                   \
+        if ((each)->watch.pid)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static void *open_monitor(const struct monitor_host *host)
 {
@@ -69,30 +78,38 @@ static const char *base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-static void watch_process(struct state *state, pid_t pid, const char *name, const char *request)
+static void await_exit(const struct state *state, struct driver_process *process)
+{
+    process->judged = true;
+    process->pidfd = (int)syscall(SYS_pidfd_open, process->pid, 0);
+    epoll_ctl(state->exits, EPOLL_CTL_ADD, process->pidfd,
+              &(struct epoll_event){.events = EPOLLIN | EPOLLONESHOT});
+}
+
+static void watch_process(struct state *state, pid_t pid, const char *name, bool is_named)
 {
     const struct monitor_host *host = state->host;
     const json_t *device = json_array_get(host->devices, state->worker.device);
-    bool served = process_serves(pid, &state->worker);
-    bool judged = request || served ||
-                  (!strcmp(name, "mic_server") && json_text_is(device, "type", "accelerator"));
+    bool judged =
+        is_named || (!strcmp(name, "mic_server") && json_text_is(device, "type", "accelerator"));
+    if (state->count == MAX_PROCESSES) {
+        state->is_full = true;
+        (judged ? journal_doubt : journal_note)(
+            host->journal, "Only the first %d driver processes were watched.", MAX_PROCESSES);
+        return;
+    }
     struct driver_process *process = &state->processes[state->count];
     json_t *owner = json_pack("{so si}", "process", json_text(name), "pid", (int)pid);
     if (process_watch_start(&process->watch, host, pid, owner, judged)) {
         state->count++;
         process->name = xstrdup(name);
-        process->request = request;
-        process->judged = judged;
-        process->served = served;
-        process->worker = state->worker.id;
-        process->pidfd = judged ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
-        epoll_ctl(state->exits, EPOLL_CTL_ADD, process->pidfd,
-                  &(struct epoll_event){.events = EPOLLIN | EPOLLONESHOT});
+        process->pid = pid;
+        process->pidfd = -1;
+        process->clients = json_array();
+        if (judged)
+            await_exit(state, process);
         char *title = xasprintf("%s (pid %d)", name, (int)pid);
         monitor_announce(host, title, NULL);
-        if (!judged)
-            journal_note(host->journal, "%s does not serve this device: it is shown, not judged.",
-                         title);
         free(title);
     }
     json_decref(owner);
@@ -101,10 +118,10 @@ static void watch_process(struct state *state, pid_t pid, const char *name, cons
 static void consider(void *opaque, pid_t pid, const char *name, const char *program)
 {
     struct state *state = opaque;
-    for (size_t i = 0; i < state->count; i++)
-        if (state->processes[i].watch.pid == pid)
+    FOR_EACH_LIVING (state, each)
+        if (each->pid == pid)
             return;
-    if (state->count == MAX_PROCESSES || pid == getpid() || pid == state->worker.pid)
+    if (pid == getpid() || pid == state->worker.pid)
         return;
     const struct words *requests = &state->host->settings->driver_processes;
     for (size_t i = 0; i < requests->count; i++) {
@@ -112,13 +129,13 @@ static void consider(void *opaque, pid_t pid, const char *name, const char *prog
         if (is_pid(request) ? strtoll(request, NULL, 10) == pid
                             : has_name(base_name(request), name, program)) {
             const char *own_name = strncmp(program, name, strlen(name)) ? name : program;
-            watch_process(state, pid, is_pid(request) ? own_name : base_name(request), request);
+            watch_process(state, pid, is_pid(request) ? own_name : base_name(request), true);
             return;
         }
     }
     for (size_t i = 0; i < COUNT_OF(well_known); i++)
         if (has_name(well_known[i], name, program))
-            watch_process(state, pid, well_known[i], NULL);
+            watch_process(state, pid, well_known[i], false);
 }
 
 static void search(struct state *state)
@@ -128,16 +145,13 @@ static void search(struct state *state)
     state->next_search = start + fmax(5, 2000 * (clock_seconds() - start));
 }
 
-static bool is_answered(const struct state *state, const char *request)
+static bool is_answered(struct state *state, const char *request)
 {
-    for (size_t i = 0; i < state->count; i++) {
-        const struct driver_process *process = &state->processes[i];
-        if (process->watch.pid &&
-            (is_pid(request) ? strtoll(request, NULL, 10) == process->watch.pid
-                             : !strcmp(base_name(request), process->name)))
+    FOR_EACH_LIVING (state, each)
+        if (is_pid(request) ? strtoll(request, NULL, 10) == each->pid
+                            : !strcmp(base_name(request), each->name))
             return true;
-    }
-    return false;
+    return state->is_full;
 }
 
 static void forget(struct driver_process *process)
@@ -147,16 +161,40 @@ static void forget(struct driver_process *process)
     process_watch_stop(&process->watch);
 }
 
+/* The worker's place among the clients, or -1. */
+static ssize_t find_client(const struct driver_process *process,
+                           const struct monitored_worker *worker)
+{
+    for (size_t i = 0; i < json_array_size(process->clients); i++)
+        if ((size_t)json_integer_value(json_array_get(process->clients, i)) == worker->id)
+            return (ssize_t)i;
+    return -1;
+}
+
+static void find_servers(void *opaque, const struct monitored_worker *worker)
+{
+    struct state *state = opaque;
+    search(state);
+    FOR_EACH_LIVING (state, each) {
+        if (find_client(each, worker) >= 0 || !process_serves(each->pid, worker))
+            continue;
+        json_array_append_new(each->clients, json_integer((json_int_t)worker->id));
+        if (!each->judged) {
+            process_watch_judge(&each->watch);
+            await_exit(state, each);
+        }
+    }
+}
+
 /* Only now, because some drivers start their process when a context is created. */
 static bool worker_ready(void *opaque, const struct monitored_worker *worker, struct error *error)
 {
     struct state *state = opaque;
     state->worker = *worker;
-    for (size_t i = 0; i < state->count; i++)
-        if (state->processes[i].watch.pid && !process_watch_alive(&state->processes[i].watch))
-            forget(&state->processes[i]);
-    search(state);
-    state->worker.peers = NULL;
+    FOR_EACH_LIVING (state, each)
+        if (!process_watch_alive(&each->watch) && !json_array_size(each->clients))
+            forget(each);
+    find_servers(state, worker);
     const struct words *requests = &state->host->settings->driver_processes;
     for (size_t i = 0; i < requests->count; i++) {
         if (is_answered(state, requests->items[i]))
@@ -172,20 +210,19 @@ static bool worker_ready(void *opaque, const struct monitored_worker *worker, st
 static void sample_shared(void *opaque, struct moment now)
 {
     struct state *state = opaque;
-    for (size_t i = 0; i < state->count; i++)
-        if (state->processes[i].watch.pid)
-            process_watch_sample(&state->processes[i].watch, now);
+    FOR_EACH_LIVING (state, each)
+        process_watch_sample(&each->watch, now);
 }
 
-/* Of several processes of one name, one that never served us may leave with its own client. */
-static bool is_bystander(const struct state *state, const struct driver_process *process)
+/* Of several processes of one name, each may leave with its own client: a stranger, or a worker
+ * that has left its loop. */
+static bool is_bystander(struct state *state, const struct driver_process *process)
 {
-    for (size_t i = 0; i < state->count; i++) {
-        const struct driver_process *other = &state->processes[i];
-        if (!process->served && other->served && other->watch.pid && process->request &&
-            other->request == process->request)
+    if (json_array_size(process->clients))
+        return false;
+    FOR_EACH_LIVING (state, other)
+        if (json_array_size(other->clients) && !strcmp(other->name, process->name))
             return true;
-    }
     return false;
 }
 
@@ -195,20 +232,18 @@ static void poll_processes(void *opaque, struct moment now)
     struct state *state = opaque;
     struct epoll_event event;
     bool some_exit = epoll_wait(state->exits, &event, 1, 0) > 0;
-    for (struct driver_process *each = state->processes; each < state->processes + state->count;
-         each++) {
-        pid_t pid = each->watch.pid;
-        if (!pid || !each->judged || (each->pidfd >= 0 && !some_exit) ||
-            process_watch_alive(&each->watch))
+    FOR_EACH_LIVING (state, each) {
+        if (!each->judged || (each->pidfd >= 0 && !some_exit) || process_watch_alive(&each->watch))
             continue;
-        forget(each);
         if (is_bystander(state, each))
-            journal_note(state->host->journal, "%s (pid %d) ended. It did not serve this run.",
-                         each->name, (int)pid);
+            journal_note(state->host->journal,
+                         "One of the processes named %s ended. It served no running loop.",
+                         each->name);
         else
             state->host->driver_exited(state->host->run,
                                        json_pack("{ss so si}", "kind", "driver_exit", "process",
-                                                 json_text(each->name), "pid", (int)pid));
+                                                 json_text(each->name), "pid", (int)each->pid));
+        forget(each);
     }
     if (state->host->settings->driver_processes.count && clock_seconds() >= state->next_search)
         search(state);
@@ -219,25 +254,50 @@ static int wake_fd(void *opaque)
     return ((struct state *)opaque)->exits;
 }
 
-/* A process that went along with its worker has not died. */
+static void loop_ended(void *opaque, const struct monitored_worker *worker)
+{
+    FOR_EACH_LIVING ((struct state *)opaque, each)
+        json_array_remove(each->clients, (size_t)find_client(each, worker));
+}
+
+/* A process that went along with its last client has not died. */
 static void worker_ended(void *opaque, const struct monitored_worker *worker, struct moment now)
 {
     (void)now;
-    struct state *state = opaque;
-    for (size_t i = 0; i < state->count; i++) {
-        struct driver_process *process = &state->processes[i];
-        if (process->watch.pid && process->served && process->worker == worker->id &&
-            !process_watch_alive(&process->watch))
-            forget(process);
-    }
+    FOR_EACH_LIVING ((struct state *)opaque, each)
+        if (json_array_size(each->clients) == 1 && find_client(each, worker) == 0 &&
+            !process_watch_alive(&each->watch))
+            forget(each);
+    loop_ended(opaque, worker);
+}
+
+static void explain(void *opaque, const struct monitored_worker *worker, json_t *finding)
+{
+    (void)worker;
+    struct process_status status;
+    FOR_EACH_LIVING ((struct state *)opaque, each)
+        if (each->judged && json_text_is(finding, "kind", "hang") &&
+            procfs_status(each->pid, &status) && strchr("TtD", status.state))
+            json_append(finding, "explanation",
+                        json_textf("%s (pid %d) %s, and the worker may be waiting for it.",
+                                   each->name, (int)each->pid,
+                                   status.state == 'D'
+                                       ? "is waiting inside the kernel"
+                                       : "has been stopped by a signal or a debugger"));
 }
 
 static void close_monitor(void *opaque)
 {
     struct state *state = opaque;
-    for (size_t i = 0; i < state->count; i++) {
-        forget(&state->processes[i]);
-        free(state->processes[i].name);
+    for (struct driver_process *each = state->processes; each < state->processes + state->count;
+         each++) {
+        if (!each->judged)
+            journal_note(state->host->journal,
+                         "%s (pid %d) does not serve this device: it is shown, not judged.",
+                         each->name, (int)each->pid);
+        forget(each);
+        free(each->name);
+        json_decref(each->clients);
     }
     close(state->exits);
     free(state);
@@ -247,9 +307,12 @@ const struct monitor driver_monitor = {
     .name = "driver",
     .open = open_monitor,
     .worker_ready = worker_ready,
+    .worker_connected = find_servers,
     .sample_shared = sample_shared,
     .poll = poll_processes,
     .wake_fd = wake_fd,
+    .loop_ended = loop_ended,
     .worker_ended = worker_ended,
+    .explain = explain,
     .close = close_monitor,
 };

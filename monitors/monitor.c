@@ -66,6 +66,12 @@ bool monitors_worker_ready(struct monitors *monitors, const struct monitored_wor
     return ready;
 }
 
+void monitors_worker_connected(struct monitors *monitors, const struct monitored_worker *worker)
+{
+    FOR_EACH_WITH (monitors, worker_connected, i)
+        registry[i]->worker_connected(monitors->states[i], worker);
+}
+
 void monitors_sample_worker(struct monitors *monitors, const struct monitored_worker *worker,
                             struct moment now)
 {
@@ -93,6 +99,12 @@ size_t monitors_wake_fds(struct monitors *monitors, int *fds, size_t room)
             fds[count++] = registry[i]->wake_fd(monitors->states[i]);
     }
     return count;
+}
+
+void monitors_loop_ended(struct monitors *monitors, const struct monitored_worker *worker)
+{
+    FOR_EACH_WITH (monitors, loop_ended, i)
+        registry[i]->loop_ended(monitors->states[i], worker);
 }
 
 void monitors_worker_ended(struct monitors *monitors, const struct monitored_worker *worker,

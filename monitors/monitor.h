@@ -47,6 +47,8 @@ struct monitor {
     void *(*open)(const struct monitor_host *host);
     /* After the worker's set-up. Its loop waits. False makes the run an error. */
     bool (*worker_ready)(void *state, const struct monitored_worker *worker, struct error *error);
+    /* After its first iteration, by which a driver that connects late has done so. */
+    void (*worker_connected)(void *state, const struct monitored_worker *worker);
     /* At each checkpoint of that worker. */
     void (*sample_worker)(void *state, const struct monitored_worker *worker, struct moment now);
     /* At each checkpoint of one of the workers: for what they have in common. */
@@ -55,6 +57,8 @@ struct monitor {
     void (*poll)(void *state, struct moment now);
     /* A descriptor that becomes readable when `poll` has something to do, or -1. */
     int (*wake_fd)(void *state);
+    /* Before a worker's teardown. */
+    void (*loop_ended)(void *state, const struct monitored_worker *worker);
     /* After a worker that was ready has gone. */
     void (*worker_ended)(void *state, const struct monitored_worker *worker, struct moment now);
     /* Adds what it knows, such as an Xid or who holds the device, to a death or an error that is
@@ -91,11 +95,13 @@ struct monitors;
 struct monitors *monitors_open(const struct monitor_host *host);
 bool monitors_worker_ready(struct monitors *monitors, const struct monitored_worker *worker,
                            struct error *error);
+void monitors_worker_connected(struct monitors *monitors, const struct monitored_worker *worker);
 void monitors_sample_worker(struct monitors *monitors, const struct monitored_worker *worker,
                             struct moment now);
 void monitors_sample_shared(struct monitors *monitors, struct moment now);
 void monitors_poll(struct monitors *monitors, struct moment now);
 size_t monitors_wake_fds(struct monitors *monitors, int *fds, size_t room);
+void monitors_loop_ended(struct monitors *monitors, const struct monitored_worker *worker);
 void monitors_worker_ended(struct monitors *monitors, const struct monitored_worker *worker,
                            struct moment now);
 void monitors_explain(struct monitors *monitors, const struct monitored_worker *worker,

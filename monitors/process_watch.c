@@ -26,6 +26,11 @@ static const struct {
     [METRIC_MAPPINGS] = {"mappings", "count", "judged"},
 };
 
+static const char *role_of(enum process_metric metric, const struct process_usage *usage)
+{
+    return metric == METRIC_RSS && isnan(usage->rss_anon) ? "judged" : metrics[metric].role;
+}
+
 bool process_watch_start(struct process_watch *watch, const struct monitor_host *host, pid_t pid,
                          const json_t *owner, bool judged)
 {
@@ -39,9 +44,8 @@ bool process_watch_start(struct process_watch *watch, const struct monitor_host 
     json_t *about = json_deep_copy(owner);
     json_set_number(about, "step", getpagesize());
     for (size_t i = 0; i < PROCESS_METRICS; i++) {
-        const char *role = i == METRIC_RSS && isnan(usage.rss_anon) ? "judged" : metrics[i].role;
         watch->series[i] = monitor_series(host, i < METRIC_THREADS ? about : owner, metrics[i].name,
-                                          metrics[i].unit, judged ? role : "context");
+                                          metrics[i].unit, judged ? role_of(i, &usage) : "context");
     }
     json_decref(about);
 
@@ -51,6 +55,15 @@ bool process_watch_start(struct process_watch *watch, const struct monitor_host 
         free(name);
     }
     return true;
+}
+
+void process_watch_judge(const struct process_watch *watch)
+{
+    struct process_usage usage = {0};
+    process_read(watch->pid, &usage);
+    for (size_t i = 0; i < PROCESS_METRICS; i++)
+        journal_amend_series(watch->host->journal, watch->series[i],
+                             json_pack("{ss}", "role", role_of(i, &usage)));
 }
 
 static void set_limit(const struct process_watch *watch, enum process_metric metric,

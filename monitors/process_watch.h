@@ -33,6 +33,8 @@ struct process_watch {
 /* False if the process is not there. Unless it is `judged`, its series are context. */
 bool process_watch_start(struct process_watch *watch, const struct monitor_host *host, pid_t pid,
                          const json_t *owner, bool judged);
+/* Makes the series of a process that was only shown judged after all. */
+void process_watch_judge(const struct process_watch *watch);
 void process_watch_sample(struct process_watch *watch, struct moment now);
 bool process_watch_alive(const struct process_watch *watch);
 void process_watch_stop(struct process_watch *watch);

@@ -179,7 +179,11 @@ static void tell_recovery(FILE *out, const json_t *finding)
 static void tell_xid(FILE *out, const json_t *finding)
 {
     double xid = json_get_number(finding, "xid");
-    if (!isnan(xid) && !json_text_is(finding, "kind", "device_fault"))
+    bool is_explained = false;
+    const json_t *explanation = json_object_get(finding, "explanation");
+    for (size_t i = 0; i < json_array_size(explanation); i++)
+        is_explained |= strstr(text_of(json_array_get(explanation, i)), "Xid ") != NULL;
+    if (!isnan(xid) && !is_explained && !json_text_is(finding, "kind", "device_fault"))
         fprintf(out, "The driver reported Xid %.0f.", xid);
 }
 

@@ -99,6 +99,13 @@ double run_shortfall(const json_t *report)
     return most;
 }
 
+static bool is_known_to_recur(const json_t *report, const json_t *death)
+{
+    const json_t *deaths = json_object_get(report, "deaths");
+    return json_text_is(json_object_get(death, "replay"), "outcome", "reproduced") ||
+           (deaths && !json_text_is(deaths, "pattern", "unknown"));
+}
+
 static void suggest_for_death(json_t *report, const json_t *death)
 {
     const json_t *options = json_object_get(report, "options");
@@ -109,7 +116,7 @@ static void suggest_for_death(json_t *report, const json_t *death)
     else if (json_text_is(death, "kind", "hang") && stalled > 0)
         suggest_again(report, "If the call may only be slow, wait longer for it:", "--hang-timeout",
                       round_figure(PATIENCE_FACTOR * stalled, "s").text);
-    else
+    else if (!is_known_to_recur(report, death))
         suggest_again(report, "See whether it happens again at the same iteration:", NULL, NULL);
 }
 

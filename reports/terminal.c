@@ -77,6 +77,20 @@ static void print_finding_details(FILE *out, const char *indent, const json_t *f
     print_backtrace(out, indent, json_object_get(finding, "backtrace"));
 }
 
+/* After a restart the same death would be told again and again. */
+static bool repeats(const json_t *finding, const json_t *earlier)
+{
+    static const char *const keys[] = {"kind", "worker_iteration", "call", "signal", "error",
+                                       "line"};
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
+        const json_t *own = json_object_get(finding, keys[i]);
+        const json_t *other = json_object_get(earlier, keys[i]);
+        if (own != other && !json_equal(own, other))
+            return false;
+    }
+    return json_object_get(finding, "worker_iteration") != NULL;
+}
+
 void terminal_findings(FILE *out, const json_t *findings)
 {
     size_t count = json_array_size(findings);
@@ -84,7 +98,7 @@ void terminal_findings(FILE *out, const json_t *findings)
         const json_t *finding = json_array_get(findings, i);
         if (count > 1)
             terminal_paragraph(out, "  * ", json_get_text(finding, "message"));
-        if (i < MAX_DETAILED)
+        if (i < MAX_DETAILED && !(i && repeats(finding, json_array_get(findings, i - 1))))
             print_finding_details(out, count > 1 ? "    " : "  ", finding);
     }
     if (count > MAX_FINDINGS)

@@ -1,11 +1,8 @@
 #include "run/attribution.h"
 
-#include "base/files.h"
 #include "probe/site_report.h"
 #include "probe/sites.h"
 #include "run/worker.h"
-
-#include <string.h>
 
 /* Sites are sent whenever the run has grown by this factor, since the worker may not live to its
  * end. Naming their functions takes milliseconds, which a run's first moments cannot spare. */
@@ -40,9 +37,9 @@ void attribution_blame_workload(bool leaks)
 /* Not through worker_send, whose allocations would show in the readings. */
 static void send_evidence(const char *value)
 {
-    const char *parts[] = {"{\"type\":\"evidence\",\"value\":", value, "}\n"};
-    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
-        fd_write_all(WORKER_MESSAGE_FD, parts[i], strlen(parts[i]));
+    worker_send_text("{\"type\":\"evidence\",\"value\":");
+    worker_send_text(value);
+    worker_send_text("}\n");
 }
 
 void attribution_checkpoint(const struct checkpoint *checkpoint, bool is_last)

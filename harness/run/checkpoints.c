@@ -1,7 +1,6 @@
 #include "run/checkpoints.h"
 
 #include "base/clock.h"
-#include "base/files.h"
 #include "probe/heap.h"
 #include "run/attribution.h"
 #include "run/worker.h"
@@ -113,7 +112,7 @@ void checkpoints_take(struct checkpoints *checkpoints, double iteration, bool is
         atomic_store(&flight->checkpoints_taken, ++taken);
     }
     if (checkpoint.wants_readings) {
-        fd_write_all(WORKER_MESSAGE_FD, "\n", 1);
+        worker_send_text("\n");
         if (is_last || checkpoints->always_hold || now - checkpoints->readings_ns < HOLD_BELOW_NS)
             await_supervisor(checkpoints, taken, is_last);
         checkpoints->readings_awaited = taken;

@@ -15,6 +15,7 @@
 /* A worker that loops for this long after a driver process has gone did not depend on it. */
 #define DRIVER_EXIT_UNNOTICED_SECONDS 4.0
 #define AFTERMATH_SECONDS 2.0
+#define EXIT_SECONDS 0.5
 #define TERMINATION_GRACE_SECONDS 1.0
 
 static size_t record_death(struct supervisor *supervisor, json_t *finding)
@@ -30,12 +31,22 @@ static size_t record_death(struct supervisor *supervisor, json_t *finding)
 /* The worker's death was the doing of the driver process: one fault, one finding. */
 static void blame_driver_exit(struct supervisor *supervisor, json_t *finding)
 {
+    if (json_object_get(finding, "exit_status") &&
+        supervisor->driver_exit.waited <= DRIVER_EXIT_LAG_SECONDS)
+        finding_explain(finding, "The worker exited in the same moment, so it is not certain "
+                                 "which of the two went first.");
     json_object_set(finding, "worker_outcome", json_object_get(finding, "kind"));
     json_object_update(finding, supervisor->driver_exit.finding);
     json_decref(supervisor->driver_exit.finding);
     supervisor->driver_exit.finding = NULL;
     if (supervisor->restarts == supervisor->options.restarts)
         supervisor_stop(supervisor, "death", "A driver process ended.");
+}
+
+static void note_ended_too(struct supervisor *supervisor, json_t *finding)
+{
+    journal_note(supervisor->journal, "%s ended too.", json_get_text(finding, "process"));
+    json_decref(finding);
 }
 
 static void await_driver_exit(struct supervisor *supervisor)
@@ -93,6 +104,29 @@ static void end_hung_worker(struct tenant *tenant, json_t *finding)
     tenant->child.ended = true;
 }
 
+/* Lets a worker that awaits its postmortem die in its own way. Each of its threads may stop it. */
+static void release_worker(struct tenant *tenant, json_t *finding)
+{
+    double patience = json_text_is(finding, "kind", "crash") ? CORE_DUMP_SECONDS : EXIT_SECONDS;
+    for (double end = clock_seconds() + patience;
+         !tenant->child.ended && clock_seconds() < end && !signals_interrupt();
+         child_wait(&tenant->child, 0.02))
+        kill(tenant->child.pid, SIGCONT);
+    if (WIFSIGNALED(tenant->child.wait_status) && WCOREDUMP(tenant->child.wait_status))
+        json_object_set_new(finding, "core_dumped", json_true());
+}
+
+/* No driver's exit sends these signals, but a driver's process may leave when its client has. */
+static void excuse_driver_exit_after_kill(struct supervisor *supervisor, const json_t *finding)
+{
+    struct driver_exit *pending = &supervisor->driver_exit;
+    if (!pending->finding || pending->waited > DRIVER_EXIT_LAG_SECONDS ||
+        !(json_text_is(finding, "signal", "SIGKILL") || json_text_is(finding, "signal", "SIGTERM")))
+        return;
+    note_ended_too(supervisor, pending->finding);
+    pending->finding = NULL;
+}
+
 static void conclude(struct supervisor *supervisor, struct seat *seat, json_t *finding)
 {
     bool looped = seat->state == SEAT_RUNNING;
@@ -106,6 +140,8 @@ static void conclude(struct supervisor *supervisor, struct seat *seat, json_t *f
     }
     if (json_text_is(finding, "kind", "hang"))
         end_hung_worker(&seat->tenant, finding);
+    else
+        release_worker(&seat->tenant, finding);
     seat_vacate(supervisor, seat);
     succession_note_start(supervisor, seat, false);
     bool is_first = seat->starts == 1 && !supervisor->trial;
@@ -114,6 +150,7 @@ static void conclude(struct supervisor *supervisor, struct seat *seat, json_t *f
         json_decref(finding);
         return;
     }
+    excuse_driver_exit_after_kill(supervisor, finding);
     if (supervisor->driver_exit.finding)
         blame_driver_exit(supervisor, finding);
     seat->latest_death = 1 + record_death(supervisor, finding);
@@ -163,7 +200,8 @@ void deaths_check(struct supervisor *supervisor, struct seat *seat, double elaps
     } else if (has_ended && (has_finished(supervisor, tenant) || was_interrupted_with_us(seat))) {
         seat_vacate(supervisor, seat);
         succession_plan(supervisor, seat);
-    } else if (has_ended) {
+    } else if (has_ended ||
+               (FLIGHT_LOAD(tenant->flight->fault.is_fatal) && seat_is_stopped(seat))) {
         conclude(supervisor, seat, postmortem_crash(supervisor, seat));
     } else if (elapsed > 0 && (lane = hangs_check(supervisor, seat, elapsed)) >= 0) {
         conclude(supervisor, seat, postmortem_hang(supervisor, seat, (size_t)lane));
@@ -175,8 +213,7 @@ void deaths_note_driver_exit(void *opaque, json_t *finding)
     struct supervisor *supervisor = opaque;
     struct driver_exit *pending = &supervisor->driver_exit;
     if (signals_interrupt() || pending->finding) {
-        journal_note(supervisor->journal, "%s ended too.", json_get_text(finding, "process"));
-        json_decref(finding);
+        note_ended_too(supervisor, finding);
         return;
     }
     *pending = (struct driver_exit){

@@ -1,7 +1,6 @@
 #include "run/supervisor.h"
 
 #include "base/files.h"
-#include "monitors/procfs.h"
 #include "run/executor.h"
 
 #include <math.h>
@@ -17,13 +16,6 @@
 #define SHORTEST_WORKING_COMPILE_SECONDS 600.0
 /* How long a worker has to show what the exit of a driver process does to it. */
 #define DRIVER_EXIT_GRACE_SECONDS 2.0
-#define CORE_DUMP_SECONDS 30.0
-
-static bool is_stopped(pid_t pid)
-{
-    struct process_status status;
-    return procfs_status(pid, &status) && (status.state == 'T' || status.state == 't');
-}
 
 /* Field 10 of stat counts its own minor faults, and field 11 those of children that have ended. */
 static double page_faults_of(long pid)
@@ -79,7 +71,7 @@ static size_t watch_lanes(const struct supervisor *supervisor, struct seat *seat
             watch->stalled += elapsed;
         quietest = watch->stalled > tenant->lanes[quietest].stalled ? i : quietest;
     }
-    if (tenant->lanes[quietest].stalled > 0 && is_stopped(tenant->child.pid))
+    if (tenant->lanes[quietest].stalled > 0 && seat_is_stopped(seat))
         for (size_t i = 0; i < supervisor->lane_count; i++)
             tenant->lanes[i].stalled = 0;
     return quietest;

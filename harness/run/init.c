@@ -1,5 +1,6 @@
 #include "run/init.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stddef.h>
 #include <sys/wait.h>
@@ -26,6 +27,13 @@ static _Noreturn void serve(pid_t child, const sigset_t *blocked)
         else if (number > 0 && (info.si_code != SI_KERNEL || number == SIGHUP))
             kill(child, number);
     }
+}
+
+void init_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != fd)
+            return;
 }
 
 void init_if_first_process(void)

@@ -210,7 +210,9 @@ json_t *postmortem_crash(struct supervisor *supervisor, const struct seat *seat)
     int tid = fault ? FLIGHT_LOAD(fault->tid) : 0;
     size_t lane = crashed_lane(supervisor, flight, tid);
     json_t *finding = json_pack("{ss}", "kind", "crash");
-    if (WIFSIGNALED(status))
+    if (!seat->tenant.child.ended)
+        json_set_text(finding, "signal", format_signal(flight->fault.signal).text);
+    else if (WIFSIGNALED(status))
         json_set_text(finding, "signal", format_signal(WTERMSIG(status)).text);
     else
         json_set_number(finding, "exit_status", WEXITSTATUS(status));
@@ -219,8 +221,6 @@ json_t *postmortem_crash(struct supervisor *supervisor, const struct seat *seat)
         describe_fault(fault, FLIGHT_LOAD(flight->lanes[lane].tid) == tid, finding);
     else if (json_text_is(finding, "signal", "SIGKILL"))
         describe_kill(supervisor, finding);
-    if (WIFSIGNALED(status) && WCOREDUMP(status))
-        json_object_set_new(finding, "core_dumped", json_true());
     return finding;
 }
 

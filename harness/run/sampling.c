@@ -121,8 +121,10 @@ void sampling_read_checkpoints(struct supervisor *supervisor, struct seat *seat)
                                sampling_seat_moment(supervisor, seat));
         if (leads(supervisor, seat) && !supervisor->options.churn)
             monitors_sample_shared(supervisor->monitors, sampling_run_moment(supervisor));
-        if (FLIGHT_LOAD(flight->loop_ended_ns))
+        if (FLIGHT_LOAD(flight->loop_ended_ns)) {
             monitors_poll(supervisor->monitors, sampling_run_moment(supervisor));
+            monitors_loop_ended(supervisor->monitors, &seat->worker);
+        }
     }
     flight_mark_sampled(flight, taken);
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "monitors/procfs.h"
 #include "run/devices.h"
 #include "run/worker.h"
 
@@ -28,6 +29,7 @@ static int write_job(const struct supervisor *supervisor, const struct seat *sea
                   workload_to_json(request->workload), "options", run_options_to_json(&options));
     json_object_set_new(job, "may_dump_core",
                         json_boolean(!supervisor->deaths && !supervisor->trial));
+    json_set_number(job, "spare_messages", seat->tenant.spare_messages);
     if (supervisor->trial)
         json_set_count(job, "careful_from", supervisor->trial->careful_from);
     int fd = memfd_create("soak-job", MFD_CLOEXEC);
@@ -50,8 +52,9 @@ static bool start_process(struct supervisor *supervisor, struct seat *seat, int 
     if (supervisor->trial && supervisor->trial->variable)
         words_add(&environment, supervisor->trial->variable);
 
-    int job = write_job(supervisor, seat);
     int messages = line_reader_open(&seat->tenant.messages);
+    seat->tenant.spare_messages = fcntl(seat->tenant.messages.fd, F_DUPFD_CLOEXEC, 0);
+    int job = write_job(supervisor, seat);
     int output = line_reader_open(&seat->tenant.output);
     fcntl(output, F_SETPIPE_SZ, OUTPUT_PIPE_BYTES);
     struct child_spec spec = {
@@ -96,6 +99,7 @@ bool seat_start(struct supervisor *supervisor, struct seat *seat, struct error *
     seat->tenant = (struct tenant){.iterations_before = completed,
                                    .messages.fd = -1,
                                    .output.fd = -1,
+                                   .spare_messages = -1,
                                    .started = clock_seconds()};
     int flight_fd;
     if (!(seat->tenant.flight = flight_create(&flight_fd, error)))
@@ -125,6 +129,13 @@ static void take_ready(struct supervisor *supervisor, struct seat *seat, const j
     seat->worker.peers = NULL;
 }
 
+static void take_peers(struct supervisor *supervisor, struct seat *seat, const json_t *message)
+{
+    seat->worker.peers = json_object_get(message, "peers");
+    monitors_worker_connected(supervisor->monitors, &seat->worker);
+    seat->worker.peers = NULL;
+}
+
 static void take_aftermath(json_t *failure, json_t *members)
 {
     json_object_update(json_object_get(failure, "value"), members);
@@ -137,6 +148,8 @@ static void take_message(struct supervisor *supervisor, struct seat *seat, json_
     const char *key = json_get_text(message, "key");
     if (json_text_is(message, "type", "ready") && seat->state == SEAT_STARTING)
         take_ready(supervisor, seat, message);
+    else if (json_text_is(message, "type", "connected") && seat->tenant.monitored)
+        take_peers(supervisor, seat, message);
     else if (json_text_is(message, "type", "failure") && !seat->tenant.failure)
         seat->tenant.failure = json_incref(message);
     else if (json_text_is(message, "type", "aftermath"))
@@ -166,6 +179,8 @@ static void read_output(struct supervisor *supervisor, struct tenant *tenant)
 void seat_listen(struct supervisor *supervisor, struct seat *seat)
 {
     read_output(supervisor, &seat->tenant);
+    if (seat->tenant.messages.fd < 0)
+        seat->tenant.messages.fd = fcntl(seat->tenant.spare_messages, F_DUPFD_CLOEXEC, 0);
     const char *line;
     while ((line = line_reader_next(&seat->tenant.messages))) {
         json_t *message = *line ? json_loads(line, 0, NULL) : NULL;
@@ -215,8 +230,17 @@ void seat_vacate(struct supervisor *supervisor, struct seat *seat)
                               sampling_seat_moment(supervisor, seat));
 }
 
+bool seat_is_stopped(const struct seat *seat)
+{
+    struct process_status status;
+    return procfs_status(seat->tenant.child.pid, &status) &&
+           (status.state == 'T' || status.state == 't');
+}
+
 void seat_free(struct seat *seat)
 {
+    if (seat->tenant.spare_messages >= 0)
+        close(seat->tenant.spare_messages);
     line_reader_close(&seat->tenant.messages);
     line_reader_close(&seat->tenant.output);
     if (seat->tenant.flight)

@@ -230,7 +230,7 @@ static void lay_out_seats(struct supervisor *supervisor)
         seat->awaits_successor = true;
         seat->worker.device =
             first + (size_t)(seat - supervisor->seats) / supervisor->options.procs;
-        seat->tenant.messages.fd = seat->tenant.output.fd = -1;
+        seat->tenant.messages.fd = seat->tenant.output.fd = seat->tenant.spare_messages = -1;
     }
 }
 

@@ -7,6 +7,8 @@
 #include "run/oom.h"
 #include "run/run.h"
 
+#define CORE_DUMP_SECONDS 30.0
+
 enum { WORKER_SERIES = 6 };
 
 enum seat_state { SEAT_STARTING, SEAT_READY, SEAT_RUNNING, SEAT_EMPTY };
@@ -22,6 +24,7 @@ struct tenant {
     struct child child;
     struct flight *flight;
     struct line_reader messages, output;
+    int spare_messages;         /* through which it opens its pipe again, if a driver closes it */
     double output_due;          /* its output is not read again before this */
     uint64_t iterations_before; /* its first iteration is the one after these */
     json_t *failure;            /* its last word */
@@ -135,6 +138,7 @@ void seat_listen(struct supervisor *supervisor, struct seat *seat);
 void seat_let_run(struct supervisor *supervisor, struct seat *seat);
 /* Ends the worker if it is still there, and empties the seat. */
 void seat_vacate(struct supervisor *supervisor, struct seat *seat);
+bool seat_is_stopped(const struct seat *seat);
 void seat_free(struct seat *seat);
 uint64_t seat_completed(const struct supervisor *supervisor, const struct seat *seat);
 

@@ -7,7 +7,6 @@
 #include "run/worker_failure.h"
 #include "run/worker_signals.h"
 
-#include <fcntl.h>
 #include <math.h>
 #include <pthread.h>
 #include <signal.h>
@@ -76,7 +75,7 @@ static void begin_loop(void)
     attribution_begin(worker.backend);
     attribution_blame_workload(worker.plan.leaks);
     atomic_store(&worker.flight->checkpoints_taken, 1);
-    worker_send_ready();
+    worker_send_peers("ready");
     flight_await_sampled(worker.flight, 1, INFINITY);
     worker.finished = FLIGHT_LOAD(worker.flight->request) & REQUEST_STOP;
     FLIGHT_STORE(worker.flight->loop_began_ns, clock_ns());
@@ -86,9 +85,11 @@ static void begin_loop(void)
 static void take_checkpoint(void)
 {
     struct flight_startup *startup = &worker.flight->startup;
-    if (!startup->first_launch)
+    if (!startup->first_launch) {
         startup->first_launch =
             (double)(clock_ns() - FLIGHT_LOAD(worker.flight->loop_began_ns)) / 1e9;
+        worker_send_peers("connected");
+    }
     double sum = 0;
     uint64_t furthest = 0;
     bool all_done = true;
@@ -255,7 +256,6 @@ static void prepare_process(bool may_dump_core)
     prctl(PR_SET_NAME, "soak-worker");
     close(WORKER_JOB_FD);
     close(WORKER_FLIGHT_FD);
-    fcntl(WORKER_MESSAGE_FD, F_SETFD, FD_CLOEXEC);
     setvbuf(stdout, NULL, _IONBF, 0);
 }
 
@@ -273,6 +273,7 @@ int worker_main(void)
         return error_print(&error);
     run_options_from_json(&worker.options, json_object_get(job, "options"));
     prepare_process(json_get_flag(job, "may_dump_core"));
+    worker_messages_begin((int)json_get_count(job, "spare_messages"));
     prepare_lanes();
     if (json_get_count(job, "careful_from"))
         executor_be_careful(worker.executors, json_get_count(job, "careful_from"));

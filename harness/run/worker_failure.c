@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "run/worker.h"
+#include "run/worker_signals.h"
 
 #include <unistd.h>
 
@@ -68,5 +69,6 @@ void worker_fail(struct executor *executor, size_t lane)
         worker_send(
             json_pack("{ss so}", "type", "aftermath", "value", learnt ? learnt : json_object()));
     }
+    worker_await_postmortem();
     _exit(STATUS_FAIL);
 }

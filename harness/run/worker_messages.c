@@ -1,20 +1,53 @@
 #include "run/worker.h"
 
+#include "base/files.h"
 #include "base/json.h"
 #include "base/libraries.h"
 
+#include <fcntl.h>
 #include <pthread.h>
+#include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* A driver's sockets are among its first descriptors. */
 enum { SEARCHED_DESCRIPTORS = 256 };
 
+static struct {
+    int fd;
+    struct stat identity;
+    char spare_path[64];
+} messages = {.fd = WORKER_MESSAGE_FD};
+
+void worker_messages_begin(int spare)
+{
+    fcntl(messages.fd, F_SETFD, FD_CLOEXEC);
+    fstat(messages.fd, &messages.identity);
+    snprintf(messages.spare_path, sizeof messages.spare_path, "/proc/%d/fd/%d", (int)getppid(),
+             spare);
+}
+
+/* A driver may have closed it, and given its number to a file of its own. */
+static int message_fd(void)
+{
+    struct stat now;
+    if (fstat(messages.fd, &now) != 0 || now.st_ino != messages.identity.st_ino ||
+        now.st_dev != messages.identity.st_dev)
+        messages.fd = open(messages.spare_path, O_WRONLY | O_CLOEXEC);
+    return messages.fd;
+}
+
+void worker_send_text(const char *text)
+{
+    fd_write_all(message_fd(), text, strlen(text));
+}
+
 void worker_send(json_t *message)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
-    json_write_line(WORKER_MESSAGE_FD, message);
+    json_write_line(message_fd(), message);
     pthread_mutex_unlock(&lock);
     json_decref(message);
 }
@@ -35,7 +68,7 @@ void worker_send_libraries(void)
     json_decref(libraries);
 }
 
-void worker_send_ready(void)
+void worker_send_peers(const char *type)
 {
     json_t *peers = json_array();
     for (int fd = 0; fd < SEARCHED_DESCRIPTORS; fd++) {
@@ -44,5 +77,5 @@ void worker_send_ready(void)
         if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid > 0)
             json_array_append_new(peers, json_integer(peer.pid));
     }
-    worker_send(json_pack("{ss so}", "type", "ready", "peers", peers));
+    worker_send(json_pack("{ss so}", "type", type, "peers", peers));
 }

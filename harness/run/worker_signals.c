@@ -96,6 +96,11 @@ static void forbid_large_core(void)
         prctl(PR_SET_DUMPABLE, 0);
 }
 
+void worker_await_postmortem(void)
+{
+    raise(SIGSTOP);
+}
+
 /* A driver's handler may end in another signal, as abort() does: the first is the fault. */
 static bool begins_fault(struct flight_fault *fault, int tid)
 {
@@ -103,6 +108,16 @@ static bool begins_fault(struct flight_fault *fault, int tid)
     return atomic_compare_exchange_strong(&fault->tid, &holder, tid) ||
            (fault->calls_made != flight_calls_made(flight) && !FLIGHT_LOAD(fault->is_fatal) &&
             atomic_compare_exchange_strong(&fault->tid, &holder, tid));
+}
+
+static void prepare_to_die(struct flight_fault *fault)
+{
+    /* Several threads may run the same bad kernel: let the first finish its record. */
+    for (int naps = 0; naps < 100 && !atomic_load(&fault->stack.tid); naps++)
+        clock_sleep(0.005);
+    FLIGHT_STORE(fault->is_fatal, true);
+    forbid_large_core();
+    worker_await_postmortem();
 }
 
 static void on_fault(int number, siginfo_t *info, void *context)
@@ -125,11 +140,7 @@ static void on_fault(int number, siginfo_t *info, void *context)
         record_stack(&fault->stack, __builtin_return_address(0));
     }
     if (!is_handled) {
-        /* Several threads may run the same bad kernel: let the first finish its record. */
-        for (int naps = 0; naps < 100 && !atomic_load(&fault->stack.tid); naps++)
-            clock_sleep(0.005);
-        FLIGHT_STORE(fault->is_fatal, true);
-        forbid_large_core();
+        prepare_to_die(fault);
         real_sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
         raise(number);
         return;
@@ -147,7 +158,9 @@ static void on_fault(int number, siginfo_t *info, void *context)
     else
         theirs.sa_handler(number);
     /* When a handler returns, abort() goes on to end the process without calling us again. */
-    if (is_first && number != SIGABRT) {
+    if (number == SIGABRT && info->si_code == SI_TKILL) {
+        prepare_to_die(fault);
+    } else if (is_first) {
         atomic_store(&fault->stack.tid, 0);
         atomic_store(&fault->tid, 0);
     }

@@ -10,3 +10,7 @@
 
 /* Call it before the driver is loaded. A process larger than `limit` dumps no core. */
 void worker_signals_begin(struct flight *recorder, uint64_t limit);
+
+/* Stops a worker that is about to die, until the supervisor lets it go on. A driver's process that
+ * leaves with its client is still there meanwhile, and so is not taken for the cause. */
+void worker_await_postmortem(void);

@@ -242,3 +242,10 @@ def test_each_part_of_a_start_is_timed(soak):
     assert startup["context"] >= 0.2 and startup["build"] >= 0.3 and startup["first_launch"] >= 0.4
     parts = ("driver", "context", "build", "setup", "first_launch")
     assert 0.9 < sum(startup[part] for part in parts) <= startup["total"]
+
+
+@pytest.mark.parametrize("call, at", [("clCreateContext", 1), (READ, 50)])
+def test_a_driver_that_closes_every_descriptor_is_still_heard(soak, call, at):
+    env = planted(fault("close", call, at=at), fault("error", READ, at=100))
+    death = soak("--backend", "opencl", "--no-diagnosis", env=env).finding
+    assert (death["kind"], death["iteration"], death["call"]) == ("api_error", 100, READ)

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import drivers
-from drivers import READ, mic_server
+from drivers import READ, fault, mic_server, planted
 from processes import await_loop
 
 UNIQUE = f"server{os.getpid()}"
@@ -75,6 +75,44 @@ def test_a_known_process_that_serves_us_is_judged_unasked(soak):
     with mic_server(leak=2048) as (server, env):
         leak = soak("--iters", 10_000, env=env).finding
     assert (leak["process"], leak["pid"]) == ("mic_server", server.pid)
+
+
+def test_a_known_process_is_judged_if_the_driver_connects_late(soak):
+    with mic_server(leak=2048) as (server, env):
+        env["PLANTED_FAULTS"] = "late_" + env["PLANTED_FAULTS"]
+        leak = soak("--iters", 3000, env=env).finding
+    assert (leak["process"], leak["pid"]) == ("mic_server", server.pid)
+
+
+@pytest.mark.parametrize("action, kind, where", [
+    ("segv", "crash", ()), ("kill", "crash", ()), ("flip", "wrong_result", ()),
+    ("error", "api_error", ()), ("abort", "crash", ("--driver-shell", "sh -c"))])
+def test_a_server_that_leaves_with_its_client_is_not_blamed(soak, monkeypatch, action, kind, where):
+    monkeypatch.setenv("MIC_SERVER_ONCE", "1")
+    with mic_server(name=UNIQUE) as (_, env):
+        env["PLANTED_FAULTS"] += ";" + fault(action, READ, at=100)
+        death = soak("--driver-process", UNIQUE, *where, "--no-diagnosis", env=env).finding
+    assert (death["kind"], death["process"], death["iteration"]) == (kind, "worker", 100)
+
+
+@pytest.mark.parametrize("action", ["segv", "kill"])
+def test_each_workers_own_server_may_end_with_it(soak, action):
+    env = planted(fault("own_server", "clCreateContext", path=UNIQUE),
+                  fault("hang_up", "clReleaseContext"), fault(action, READ, at=100))
+    report = soak("--iters", 150, "--procs", 2, "--restart", 2, "--driver-process", UNIQUE,
+                  "--no-diagnosis", env=env).report
+    assert [finding["kind"] for finding in report["findings"]] == ["crash", "crash"]
+    assert report["iterations"]["completed"] == 150
+
+
+def test_a_hang_names_a_server_that_is_stopped(soak):
+    with mic_server(name=UNIQUE) as (server, env):
+        server.send_signal(signal.SIGSTOP)
+        env["PLANTED_FAULTS"] += " from=10"
+        hang = soak("--driver-process", UNIQUE, "--hang-timeout", 1, "--no-diagnosis",
+                    env=env).finding
+    assert hang["kind"] == "hang"
+    assert f"{UNIQUE} (pid {server.pid}) has been stopped" in hang["explanation"][0]
 
 
 def test_a_known_process_that_serves_another_run_is_not_our_finding(soak):

@@ -120,6 +120,11 @@ def test_a_closed_pipe_does_not_end_the_run(soak):
     assert json.loads((run.folder / "report.json").read_text())["verdict"] == "pass"
 
 
+def test_closed_standard_streams_do_not_end_up_in_the_journal(soak):
+    closed = ("sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh")
+    soak("--backend", "null", "--iters", 20_000, prefix=closed).assert_passed()
+
+
 @pytest.mark.parametrize("whom", ["ctrl-z", "everybody", "supervisor", "worker"])
 def test_a_pause_is_never_a_hang(soak, whom):
     run = soak.start(*ENDLESS, "--hang-timeout", "1s", env=drivers.pocl(),

@@ -17,7 +17,10 @@ OPENCL, CUDA = ("--backend", "opencl"), ("--backend", "cuda")
 @pytest.mark.sanitize
 def test_numbers_go_on_until_all_iterations_are_done(soak, tmp_path):
     env = mock_cuda.environment(tmp_path, bad_kernel="count:100")
-    report = soak(*CUDA, "--iters", 350, "--restart", 5, env=env).report
+    result = soak(*CUDA, "--iters", 350, "--restart", 5, env=env)
+    assert result.stdout.count("The error is sticky") == 1
+    assert "happens again" not in result.stdout
+    report = result.report
     assert [finding["iteration"] for finding in report["findings"]] == [100, 199, 298]
     assert [finding["caused_by"]["iteration"] for finding in report["findings"]] == [100, 199, 298]
     assert [worker["first_iteration"] for worker in report["workers"]] == [1, 100, 199, 298]

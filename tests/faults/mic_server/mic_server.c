@@ -1,6 +1,6 @@
 /* A stand-in for the Xeon Phi's mic_server: it answers each request on a Unix socket, leaks BYTES
  * with each from request LEAK_FROM on, and dies of request DIE_AT (never if 0). Each client's
- * requests are counted from 1. */
+ * requests are counted from 1. With MIC_SERVER_ONCE set it leaves when its first client does. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,11 +8,13 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-static void serve(int client, long leak_from, size_t bytes, long die_at)
+/* Whether the client asked anything. */
+static int serve(int client, long leak_from, size_t bytes, long die_at)
 {
     static void *volatile newest;
     char byte;
-    for (long request = 1; recv(client, &byte, 1, 0) == 1; request++) {
+    long request = 1;
+    for (; recv(client, &byte, 1, 0) == 1; request++) {
         if (request == die_at)
             _exit(1);
         if (request >= leak_from && bytes > 2 * sizeof newest) {
@@ -25,6 +27,7 @@ static void serve(int client, long leak_from, size_t bytes, long die_at)
         send(client, &byte, 1, MSG_NOSIGNAL);
     }
     close(client);
+    return request > 1;
 }
 
 int main(int argc, char **argv)
@@ -44,7 +47,9 @@ int main(int argc, char **argv)
     puts("listening");
     fflush(stdout);
     for (int client; (client = accept(listener, NULL, NULL)) >= 0;)
-        serve(client, strtol(argv[2], NULL, 10), strtoul(argv[3], NULL, 10),
-              strtol(argv[4], NULL, 10));
+        if (serve(client, strtol(argv[2], NULL, 10), strtoul(argv[3], NULL, 10),
+                  strtol(argv[4], NULL, 10)) &&
+            getenv("MIC_SERVER_ONCE"))
+            return 0;
     return 1;
 }

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <time.h>
@@ -248,6 +249,45 @@ ACTION(grow_file)
     close(fd);
 }
 
+ACTION(close_descriptors)
+{
+    for (int fd = 3; fd < 64; fd++)
+        close(fd);
+}
+
+/* A child with the name in `path`, which ends with its client, or when that has it hang up. */
+static int own_server;
+
+ACTION(start_own_server)
+{
+    int ends[2];
+    char byte = 0;
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
+        abort();
+    if (fork() == 0) {
+        close(ends[0]);
+        prctl(PR_SET_NAME, fault->path);
+        send(ends[1], &byte, 1, 0);
+        _exit((int)recv(ends[1], &byte, 1, 0));
+    }
+    close(ends[1]);
+    recv(own_server = ends[0], &byte, 1, 0);
+}
+
+ACTION(hang_up)
+{
+    close(own_server);
+}
+
+static void connect_to_server(struct fault *fault)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", fault->path);
+    fault->server = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (connect(fault->server, (struct sockaddr *)&address, sizeof address) != 0)
+        perror(fault->path);
+}
+
 /* One exchange with the stand-in mic_server. Without it the call fails, or with `amount` hangs. */
 ACTION(ask_server)
 {
@@ -257,6 +297,14 @@ ACTION(ask_server)
     if (fault->amount)
         sleep_for_ever(NULL);
     effect->error = OUT_OF_RESOURCES;
+}
+
+/* As ask_server, but it connects only when it first asks. */
+ACTION(ask_server_late)
+{
+    if (!fault->server)
+        connect_to_server(fault);
+    ask_server(fault, effect);
 }
 
 static const struct {
@@ -288,16 +336,11 @@ static const struct {
     {"stubborn", ignore_sigterm},
     {"late", fail_later},
     {"file", grow_file},
+    {"close", close_descriptors},
+    {"own_server", start_own_server},
+    {"hang_up", hang_up},
+    {"late_server", ask_server_late},
 };
-
-static void connect_to_server(struct fault *fault)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "%s", fault->path);
-    fault->server = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (connect(fault->server, (struct sockaddr *)&address, sizeof address) != 0)
-        perror(fault->path);
-}
 
 static void set_field(struct fault *fault, const char *key, const char *value)
 {
