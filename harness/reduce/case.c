@@ -81,6 +81,8 @@ static json_t *list_findings(const json_t *findings, const json_t *except)
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
         const char *workload = json_get_text(finding, "workload");
+        if (strstr(json_get_text(finding, "message"), workload))
+            workload = "";
         if (finding != except)
             json_array_append_new(lines,
                                   json_textf("%zu: %s%s%s", i + 1, workload, *workload ? ": " : "",

@@ -112,8 +112,11 @@ static bool describe_program(struct job *job, struct error *error)
     json_decref(job->calls);
     json_decref(job->title);
     job->calls = emit_loop_calls(spec);
-    job->title =
-        vendor_title(job_finding(job), finding_culprit(job_finding(job)), job->calls, spec->device);
+    json_t *titled = json_deep_copy(job_finding(job));
+    if (job->trials.wanders) /* so one iteration would mislead */
+        json_object_del(titled, "iteration");
+    job->title = vendor_title(titled, finding_culprit(titled), job->calls, spec->device);
+    json_decref(titled);
     spec->title = json_string_value(job->title);
     return true;
 }
