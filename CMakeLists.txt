@@ -4,6 +4,7 @@ project(soak VERSION 0.1.0 LANGUAGES C
 
 option(SOAK_WERROR "Treat compiler warnings as errors" OFF)
 option(SOAK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SOAK_FUZZ "Link the fuzz targets with libFuzzer (see tests/bench/fuzz/run)" OFF)
 option(SOAK_TESTS "Build the tests and benchmarks" ON)
 
 if(NOT CMAKE_BUILD_TYPE)

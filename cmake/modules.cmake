@@ -3,7 +3,8 @@
 function(soak_sanitize target)
     if(SOAK_SANITIZE)
         set(flags -fsanitize=address,undefined -fno-sanitize-recover=undefined)
-        target_compile_options(${target} PRIVATE ${flags} -fno-omit-frame-pointer)
+        target_compile_options(${target} PRIVATE ${flags} -fno-omit-frame-pointer
+                               $<$<BOOL:${SOAK_FUZZ}>:-fsanitize=fuzzer-no-link>)
         target_link_options(${target} PUBLIC ${flags})
     endif()
 endfunction()

@@ -1,5 +1,4 @@
 # Without SOAK_FUZZ these are only compiled, so that they keep up with the code that they test.
-option(SOAK_FUZZ "Link the fuzz targets with libFuzzer (see tests/bench/fuzz/run)" OFF)
 foreach(parser workload journal log)
     if(SOAK_FUZZ)
         add_executable(fuzz_${parser} fuzz_${parser}.c)
@@ -10,3 +9,4 @@ foreach(parser workload journal log)
     target_link_libraries(fuzz_${parser} PRIVATE soak_cli)
     soak_sanitize(fuzz_${parser})
 endforeach()
+target_sources(fuzz_journal PRIVATE mutate_json.c)
