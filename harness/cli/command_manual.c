@@ -62,6 +62,7 @@ static void print_completion(void)
            "    case ${COMP_WORDS[COMP_CWORD - 1]} in\n"
            "    --backend) words='opencl cuda null' ;;\n"
            "    --device) words='gpu cpu accelerator all' ;;\n"
+           "    fleet) words='submit status collect cancel' ;;\n"
            "    --workload | workloads) words='");
     char name[64];
     for (const struct embedded_file *file = builtin_files; file->name; file++)

@@ -35,12 +35,16 @@ static const struct option_row rows[] = {
 
 extern const struct command watch_command;
 
+static bool refuse_bare_program(const char *name, struct error *error)
+{
+    return error_set(error, STATUS_USAGE, "put -- before the program: soak watch -- %s", name);
+}
+
 static bool check(const struct watch_request *request, const struct arguments *arguments,
                   struct error *error)
 {
     if (arguments->operands.count)
-        return error_set(error, STATUS_USAGE, "put -- before the program: soak watch -- %s",
-                         arguments->operands.items[0]);
+        return refuse_bare_program(arguments->operands.items[0], error);
     if (request->monitors.driver_shell && !request->monitors.driver_processes.count)
         return error_set(error, STATUS_USAGE,
                          "--driver-shell needs a --driver-process to look for");
@@ -100,6 +104,11 @@ static int run(int argc, char **argv)
     struct settings settings = {0};
     struct arguments arguments;
     struct error error;
+    /* Before the program's own options are taken for ours. */
+    if (argc > 0 && argv[0][0] != '-') {
+        refuse_bare_program(argv[0], &error);
+        return error_print(&error);
+    }
     options_parse(&watch_command, argc, argv, &settings, &arguments);
     settings.request.program = arguments.rest && *arguments.rest ? arguments.rest : NULL;
     int status = check(&settings.request, &arguments, &error) &&

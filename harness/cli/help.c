@@ -29,6 +29,9 @@ static void print_commands(FILE *out)
     for (const struct command *const *each = commands_all(); *each; each++)
         if ((*each)->summary)
             print_wrapped(out, fprintf(out, "  %s", (*each)->name), (*each)->summary);
+    fputs("\nTo begin: 'soak devices', then 'soak --duration 1m' or 'soak watch -- PROGRAM'.\n"
+          "Each command has its own --help.\n",
+          out);
     fputs("\nExit status: 0 pass, 1 fail, 2 bad usage, 3 could not run, 4 inconclusive.\n", out);
 }
 

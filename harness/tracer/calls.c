@@ -80,6 +80,7 @@ static uint32_t find_signature(struct trace *trace, uint16_t call, uintptr_t cal
         struct trace_signature *signature = &trace->signatures[index];
         uint64_t found = FLIGHT_LOAD(signature->key);
         if (!found && atomic_compare_exchange_strong(&signature->key, &found, key)) {
+            signature->first_iteration = trace_iteration(trace);
             signature->caller = caller;
             signature->call = call;
             signature->flags = (uint16_t)flags;

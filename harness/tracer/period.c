@@ -8,6 +8,7 @@ enum {
     LEAST_WINDOW = 32,
     WINDOW_DIVISOR = 8, /* a window is this share of all calls so far */
     LEAST_RECURRENCES = 3,
+    SMALL_WINDOW = 256, /* its edges may have made an occasional call look like the loop's */
 };
 
 /* Calls are occasional if the rest come this many times as often as they do together. These are no
@@ -116,8 +117,9 @@ static uint64_t count_in_window(const struct trace_signature *signature)
  * occasional call, or part of a loop that began after it was chosen. */
 static bool should_replace(uint64_t recurrences, const struct tally *proposal)
 {
+    double gap = period.calls < SMALL_WINDOW ? GAP_FROM_WAITS : 2 * GAP_TO_ANY_LOOP;
     bool objects = 3 * proposal->count < 2 * recurrences ||
-                   (double)proposal->count > (double)recurrences * 2 * GAP_TO_ANY_LOOP ||
+                   (double)proposal->count > (double)recurrences * gap ||
                    proposal->signature->serial > period.newest_when_chosen;
     bool replaces = !recurrences || (objects && period.has_objected);
     period.has_objected = objects && !replaces;

@@ -32,8 +32,9 @@ struct trace_signature {
     _Atomic uint64_t key; /* 0 while unused */
     _Atomic uint64_t count;
     uint64_t reviewed; /* the count at the last review of the period */
-    uintptr_t caller;  /* 0 if unknown */
-    uint32_t serial;   /* in the order of first sight */
+    uint64_t first_iteration;
+    uintptr_t caller; /* 0 if unknown */
+    uint32_t serial;  /* in the order of first sight */
     uint16_t call, flags;
 };
 

@@ -37,9 +37,11 @@ static void only_show_stretch(struct session *session, const struct stretch *str
 /* Start-up has loops too, which create and fill things and so rightly take memory. */
 static bool is_start_up(struct session *session, const struct stretch *stretch)
 {
+    if (stretch->was_inner)
+        return true;
     if (!stretch->was_left || stretch->first.loop_flags & CALL_LAUNCHES)
         return false;
-    bool is_first = true, launches_follow = false;
+    bool is_first = true, launches_follow = stretch->launches_follow;
     FOR_EACH_STRETCH (session, other) {
         if (other->process != stretch->process)
             continue;
@@ -49,6 +51,16 @@ static bool is_start_up(struct session *session, const struct stretch *stretch)
     return round(stretch->latest.period) < 2 ||
            (is_first &&
             (launches_follow || stretch != stretches_longest(session, stretch->process)));
+}
+
+const struct stretch *judged_main(struct session *session)
+{
+    const struct stretch *best = NULL;
+    FOR_EACH_STRETCH (session, stretch)
+        if (!stretch->by_time && (!best || stretch_seconds(stretch) > stretch_seconds(best)) &&
+            !is_start_up(session, stretch))
+            best = stretch;
+    return best ? best : stretches_longest(session, 0);
 }
 
 static bool deserves_judging(struct session *session, const struct stretch *stretch)
@@ -169,11 +181,11 @@ void judged_choose(struct session *session)
     FOR_EACH_STRETCH (session, stretch)
         judged += deserves_judging(session, stretch);
     /* The analysis says how much more it would need of the one that came closest. */
-    const struct stretch *closest = judged ? NULL : stretches_longest(session, 0);
+    const struct stretch *closest = judged ? NULL : judged_main(session);
     FOR_EACH_STRETCH (session, stretch) {
         if (deserves_judging(session, stretch) ||
             (stretch == closest && stretch_iterations(stretch) < JUDGED_ITERATIONS)) {
-            if (stretch == stretches_longest(session, stretch->process) && judged < 4)
+            if (judged < 4)
                 journal_note(session->journal, "An iteration of process %d is counted at %s.",
                              (int)stretch->worker.pid, json_string_value(stretch->marker));
             set_look_alikes_aside(session, stretch, report);

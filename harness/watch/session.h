@@ -14,7 +14,8 @@ enum stretch_series { SERIES_HEAP, SERIES_HEAP_LIBC, SERIES_OBJECTS, SERIES_RATE
 struct stretch {
     struct monitored_worker worker;
     size_t process; /* its serial */
-    bool by_time, has_ended, was_left, is_python;
+    bool by_time, has_ended, was_left, launches_follow, is_python;
+    bool was_inner; /* its loop went on as part of the next phase's */
     uint32_t phase, report_version;
     struct trace_sample first, latest;
     uint64_t waited_at, longest_without_wait; /* in iterations, as the samples tell */
@@ -114,6 +115,7 @@ const struct stretch *stretches_longest(struct session *session, size_t process)
 /* judged.c */
 void judged_forget_all(struct session *session);
 void judged_choose(struct session *session);
+const struct stretch *judged_main(struct session *session); /* the longest, start-up aside */
 
 /* by_time.c: for as long as no process has shown a period. */
 void by_time_sample(struct session *session);

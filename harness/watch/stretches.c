@@ -182,20 +182,36 @@ void stretches_read_samples(struct session *session, struct process *process)
     }
 }
 
-void stretches_process_ended(struct session *session, struct process *process)
+/* What follows a loop that fills a pool, or uploads data, may be too short to be a phase. */
+static void look_past_end(struct stretch *stretch, const struct trace *trace)
 {
-    struct stretch *stretch = process->stretch;
-    if (!stretch)
-        return;
-    const struct trace *trace = process->trace;
-    blame_gather(session, stretch, trace);
-    /* What follows a loop of one call, which fills a pool, may be too short to be a phase. */
     const struct trace_signature *marker = trace_signature(trace, stretch->first.marker);
     bool may_fill =
         round(stretch->latest.period) < 2 && !marker->flags && json_array_size(stretch->unreleased);
-    for (size_t i = 0; may_fill && i < TRACE_SIGNATURES; i++)
-        stretch->was_left |=
-            trace->signatures[i].count && trace->signatures[i].serial > marker->serial;
+    bool may_upload = !(stretch->first.loop_flags & CALL_LAUNCHES);
+    for (size_t i = 0; i < TRACE_SIGNATURES; i++) {
+        const struct trace_signature *later = &trace->signatures[i];
+        if (!later->count || later->serial <= marker->serial)
+            continue;
+        stretch->launches_follow |= may_upload && later->flags & CALL_LAUNCHES &&
+                                    later->first_iteration >= stretch->completed;
+        stretch->was_left |= may_fill || stretch->launches_follow;
+    }
+}
+
+void stretches_process_ended(struct session *session, struct process *process)
+{
+    const struct trace *trace = process->trace;
+    FOR_EACH_STRETCH (session, earlier)
+        if (earlier->process == process->serial)
+            earlier->was_inner =
+                earlier->was_left &&
+                trace_signature(trace, earlier->first.marker)->count > 3 * earlier->completed;
+    struct stretch *stretch = process->stretch;
+    if (!stretch)
+        return;
+    blame_gather(session, stretch, trace);
+    look_past_end(stretch, trace);
     stretch_end(session, stretch);
 }
 
@@ -231,7 +247,7 @@ void stretches_write_progress(struct session *session)
     FOR_EACH_STRETCH (session, stretch)
         if (stretch->worker.pid)
             json_array_append_new(workers, describe(stretch));
-    const struct stretch *longest = stretches_longest(session, 0);
+    const struct stretch *longest = judged_main(session);
     uint64_t requested = session->request->iterations;
     json_t *iterations = json_pack("{so sI so}", "requested",
                                    requested ? json_integer((json_int_t)requested) : json_null(),

@@ -64,9 +64,15 @@ def test_the_programs_own_allocations_are_its_own(soak, habit):
     assert leak["sites"][0]["location"] == place_of("the hoard")
 
 
-def test_a_pool_with_hardly_a_loop_after_it_is_no_leak_and_no_pass(soak):
-    result = watch(soak, *loop(2, "pool"))
+@pytest.mark.parametrize("habit", ["pool", "upload"])
+def test_a_pool_with_hardly_a_loop_after_it_is_no_leak_and_no_pass(soak, habit):
+    result = watch(soak, *loop(2, habit))
     assert result.status == 4 and result.report["findings"] == []
+
+
+def test_an_upload_is_start_up_however_long_it_takes(soak):
+    report = watch(soak, *loop(600, "upload")).report
+    assert report["findings"] == [] and report["iterations"]["completed"] == 600
 
 
 def test_a_leak_of_buffers_says_how_large_they_are(soak):

@@ -85,7 +85,8 @@ def test_a_running_process_is_watched_and_left_running(soak):
 
 @pytest.mark.parametrize("words, status, cause", [
     ([], 2, "nothing to watch"),
-    (["true"], 2, "put -- before"),
+    (["ls", "-l"], 2, "put -- before"),
+    (["--json", "true"], 2, "put -- before"),
     (["--driver-process", "1", "--iters", "5"], 2, "need a program"),
     (["--", "./absent"], 3, "cannot run ./absent"),
     (["--driver-process", "no-such-process"], 3, "no process named"),

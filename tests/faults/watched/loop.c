@@ -51,6 +51,10 @@ static void set_up(void)
     check(clSetKernelArg(kernel, 0, sizeof(cl_mem), (void *)&counter));
     for (int i = 0; has("pool") && i < POOL; i++)
         clCreateBuffer(context, CL_MEM_READ_WRITE, 1024, NULL, NULL);
+    for (cl_uint i = 0; has("upload") && i < 10 * POOL; i++) {
+        cl_mem part = clCreateBuffer(context, CL_MEM_READ_WRITE, sizeof i, NULL, NULL);
+        check(clEnqueueWriteBuffer(queue, part, CL_TRUE, 0, sizeof i, &i, 0, NULL, NULL));
+    }
 }
 
 static void *keep_memory(void *unused)
