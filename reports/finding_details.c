@@ -203,9 +203,9 @@ static void tell_worker_outcome(FILE *out, const json_t *finding)
 json_t *finding_sentences(const json_t *finding)
 {
     static void (*const tellers[])(FILE *, const json_t *) = {
-        tell_provisional, tell_interval, tell_slowing,  tell_growth, tell_forecast,
-        tell_owner,       tell_site,     tell_mismatch, tell_stall,  tell_operation,
-        tell_cause,       tell_sticky,   tell_recovery, tell_xid,    tell_worker_outcome,
+        tell_provisional, tell_interval, tell_slowing,  tell_growth,         tell_forecast,
+        tell_owner,       tell_site,     tell_mismatch, tell_worker_outcome, tell_stall,
+        tell_operation,   tell_cause,    tell_sticky,   tell_recovery,       tell_xid,
     };
     json_t *sentences = json_array();
     for (size_t i = 0; i < COUNT_OF(tellers); i++) {

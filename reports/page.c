@@ -52,12 +52,37 @@ void write_clipped(FILE *out, const char *text, size_t limit)
     free(clipped);
 }
 
-void page_text(struct page *page, const char *text)
+void write_headline(FILE *out, const char *text, size_t limit)
+{
+    static const char blame[] = "caused by `";
+    char *clipped = text_clip(text, limit);
+    char *rest = clipped;
+    for (char *open, *close;
+         (open = strstr(rest, blame)) && (close = strchr(open + strlen(blame), '`'));
+         rest = close + 1) {
+        char *operation = open + strlen(blame);
+        operation[-1] = *close = '\0';
+        escape_xml(out, rest);
+        fputs("<code>", out);
+        escape_xml(out, operation);
+        fputs("</code>", out);
+    }
+    escape_xml(out, rest);
+    free(clipped);
+}
+
+/* How much of `text` the page can still take. */
+static size_t allot(struct page *page, const char *text)
 {
     size_t limit = room(page) / ESCAPE_GROWTH + PAGE_MAX_LABEL;
     limit = limit < MAX_TEXT ? limit : MAX_TEXT;
     page->was_cut |= strnlen(text, limit + 1) > limit;
-    write_clipped(page->body.out, text, limit);
+    return limit;
+}
+
+void page_text(struct page *page, const char *text)
+{
+    write_clipped(page->body.out, text, allot(page, text));
 }
 
 static void write_element(struct page *page, const char *tag, const char *text)
@@ -167,7 +192,7 @@ void page_open_card(struct page *page, const char *verdict, const char *tag, con
     fprintf(out, " class=\"%s\"><h3><span class=\"tag\">", verdict_class(verdict));
     write_clipped(out, tag, PAGE_MAX_LABEL);
     fputs("</span> ", out);
-    page_text(page, title);
+    write_headline(out, title, allot(page, title));
     fputs("</h3>\n", out);
 }
 

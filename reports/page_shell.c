@@ -19,7 +19,7 @@ static char *header_of(const json_t *report)
     write_clipped(out, member_label(json_get_text(report, "verdict")).text, PAGE_MAX_LABEL);
     fputs("</h1>\n<p class=\"summary\">", out);
     const char *summary = json_get_text(report, "summary");
-    write_clipped(out, summary, 20 * PAGE_MAX_LABEL);
+    write_headline(out, summary, 20 * PAGE_MAX_LABEL);
     fputs("</p>\n", out);
     const json_t *doubts = json_object_get(report, "doubts");
     for (size_t i = 0; i < json_array_size(doubts) && i < MAX_HEADER_SENTENCES; i++) {

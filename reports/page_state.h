@@ -32,6 +32,8 @@ char *text_clip(const char *text, size_t limit);
 
 /* The same, escaped. */
 void write_clipped(FILE *out, const char *text, size_t limit);
+/* And with a guilty operation set as code. Other backticks may be part of a name, and stay. */
+void write_headline(FILE *out, const char *text, size_t limit);
 
 void page_close_section(struct page *page);
 

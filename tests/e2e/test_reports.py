@@ -35,6 +35,13 @@ def test_a_leak_and_a_death_make_one_sentence(publish):
     assert "The worker then hung" in failure.text
 
 
+def test_the_pages_headlines_set_a_guilty_operation_as_code(publish):
+    cause = {"call": "cuLaunchKernel", "operation": "launch <k>", "iteration": 5}
+    journal = Journal(4).finding("api_error", iteration=5, call="a`b`", error="E", caused_by=cause)
+    page = (publish(journal, "death").folder / "report.html").read_text()
+    assert page.count("caused by <code>launch &#60;k&#62;</code> (it surfaced in a`b`)") == 2
+
+
 def test_a_leak_forecasts_its_limit(publish):
     summary = publish(leaking_server(160_000)).report["summary"]
     assert re.search(r"reaches its limit of 1,006 MiB \(cgroup\) at iteration 54[34],", summary)
