@@ -25,9 +25,23 @@ static bool evaluate(struct checker *checker, enum operand_kind kind, const char
                                               text, (long long)value->constant, least);
 }
 
+/* A whole text may be a parameter. False if there is none of that name. */
+static bool substitute(struct checker *checker, const char **text)
+{
+    if (**text != '$')
+        return true;
+    const struct parameter *named = workload_parameter(checker->plan->workload, *text + 1);
+    if (!named)
+        return REFUSE(checker, "there is no parameter '%s'", *text + 1);
+    *text = named->value;
+    return true;
+}
+
 static bool floating_argument(struct checker *checker, const char *text, size_t size,
                               struct item *item)
 {
+    if (!substitute(checker, &text))
+        return false;
     char *end;
     double wide = strtod(text, &end);
     float narrow = (float)wide;
@@ -74,8 +88,14 @@ static bool resolve_item(struct checker *checker, const struct step *step,
         (is_identifier(text) && strcasecmp(text, "iteration") != 0))
         return checker_object(checker, step, spec, text, &item->object);
     char *colon = strchr(text, ':');
+    if (!colon && !typed_argument(checker, "int", text, item))
+        return strchr(text, '.') && error_remedy(checker->error, "Write float:%.40s.", text);
+    if (!colon && (item->value.constant > UINT32_MAX || item->value.constant < INT32_MIN)) {
+        error_format(checker->error, STATUS_USAGE, "'%.40s' does not fit 32 bits", text);
+        return error_remedy(checker->error, "Write long:%.40s, or int:%.40s to wrap it.", text, text);
+    }
     if (!colon)
-        return typed_argument(checker, "int", text, item);
+        return true;
     *colon = '\0';
     return typed_argument(checker, text, colon + 1, item);
 }
@@ -136,12 +156,8 @@ bool checker_operand(struct checker *checker, struct step *step, const struct op
         return evaluate(checker, spec->kind, text, &operand->value);
     case OPERAND_TEXT:
     case OPERAND_CHOICE:
-        if (text[0] == '$') {
-            const struct parameter *named = workload_parameter(checker->plan->workload, text + 1);
-            if (!named)
-                return REFUSE(checker, "there is no parameter '%s'", text + 1);
-            operand->text = named->value;
-        }
+        if (!substitute(checker, &operand->text))
+            return false;
         return spec->kind == OPERAND_TEXT || resolve_choice(checker, step, spec->choices, operand);
     case OPERAND_FLAG:
         return true;

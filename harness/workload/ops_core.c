@@ -3,6 +3,8 @@
 #include "kernels/builtin.h"
 #include "workload/choices.h"
 
+#include <string.h>
+
 #define REFUSE(...) error_set(error, STATUS_USAGE, __VA_ARGS__)
 
 /* Bytes from a file stand in for `other`. */
@@ -37,16 +39,51 @@ static bool check_kernel(struct plan *plan, struct step *step, struct error *err
     return error_remedy(error, "Name the file that holds it: from=%s.cl", entry);
 }
 
+/* The built-in kernels that take a word of each buffer for each work-item. */
+static bool works_by_words(const struct plan *plan, const struct step *kernel)
+{
+    static const char *const names[] = {"count",  "add",    "scale", "accumulate",
+                                        "mirror", "invert", "churn"};
+    if (strcmp(kernel->op->name, "kernel") != 0 || step_given(kernel, KEY_FROM))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(step_entry(plan, kernel), names[i]) == 0)
+            return true;
+    return false;
+}
+
+/* A kernel that runs past its buffer crashes inside the driver, which would get the blame. */
+static bool check_reach(struct plan *plan, struct step *step, struct error *error)
+{
+    const struct operand *arguments = step->operand[KEY_ARGS];
+    uint64_t words = (uint64_t)step->operand[KEY_GLOBAL]->items[0].value.constant;
+    if (!works_by_words(plan, step_creator(plan, step, KEY_TARGET)))
+        return true;
+    for (size_t i = 0; i < arguments->count; i++) {
+        if (arguments->items[i].kind != ITEM_OBJECT)
+            continue;
+        const struct symbol *memory = &plan->symbols[arguments->items[i].object];
+        if (memory->size && words > memory->size / 4) {
+            error_format(error, STATUS_USAGE,
+                         "%llu work-items would run past the end of '%s', which has %llu bytes",
+                         (unsigned long long)words, memory->name, (unsigned long long)memory->size);
+            return error_remedy(error, "Each takes a word of 4 bytes: write global=SIZE/4.");
+        }
+    }
+    return true;
+}
+
 static bool check_launch(struct plan *plan, struct step *step, struct error *error)
 {
-    (void)plan;
     const struct operand *global = step->operand[KEY_GLOBAL];
     const struct operand *local = step->operand[KEY_LOCAL];
     if (step_number(step, KEY_KIND) == LAUNCH_TASK &&
         (global->count != 1 || global->items[0].value.constant != 1))
         return REFUSE("a task has global=1");
-    if (!local->given || step_given(step, KEY_FAILS))
+    if (step_given(step, KEY_FAILS))
         return true;
+    if (!local->given)
+        return check_reach(plan, step, error);
     if (local->count != global->count)
         return REFUSE("global and local differ in their dimensions");
     for (size_t i = 0; i < local->count; i++)

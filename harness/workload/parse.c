@@ -115,6 +115,10 @@ static bool parse_section(struct parser *parser, enum section section, bool has_
     scan_space(&parser->at);
     char *name = *parser->at ? scan_word(&parser->at) : NULL;
     workload->loop_names[workload->loop_count++] = name;
+    if (name && *name && !name[strspn(name, "0123456789")]) {
+        error_format(parser->error, STATUS_USAGE, "a loop takes a name, and no count");
+        return error_remedy(parser->error, "Write 'loop:', and run it with --iters %.20s.", name);
+    }
     if (workload->loop_count > 1 && (!name || !workload->loop_names[0]))
         return REFUSE(parser,
                       "several loops run side by side, and each needs a name: 'loop NAME:'");
@@ -176,6 +180,8 @@ static bool parse_target(struct parser *parser, struct statement *statement)
 
 static bool refuse_operation(struct parser *parser, const char *word)
 {
+    if (!strcasecmp(word, "param") || !strcasecmp(word, "about") || !strcasecmp(word, "tags"))
+        return REFUSE(parser, "'%s' belongs above the first section", word);
     struct suggestion suggestion = {.word = word};
     for (size_t i = 0; op_at(i); i++)
         suggestion_consider(&suggestion, op_at(i)->name);
@@ -197,8 +203,8 @@ static bool parse_statement(struct parser *parser, const char *word, size_t inde
     if (workload->statement_count == WORKLOAD_MAX_STATEMENTS)
         return REFUSE(parser, "more than %d operations", WORKLOAD_MAX_STATEMENTS);
     if (has_colon != ((op->flags & OP_BLOCK) != 0))
-        return REFUSE(parser, "the line of '%s' %s in a colon", op->name,
-                      has_colon ? "does not end" : "ends");
+        return REFUSE(parser, "the line of '%s' must %s in a colon", op->name,
+                      has_colon ? "not end" : "end");
 
     struct statement *statement = ARRAY_APPEND(workload->statements, workload->statement_count);
     *statement = (struct statement){
