@@ -92,6 +92,37 @@ static const struct column *column_of_dates(const struct table *table)
     return NULL;
 }
 
+static const struct column *column_of_epochs(const struct table *table, const struct column *steps)
+{
+    for (size_t i = 0; i < table->column_count; i++)
+        if (table->columns[i].role == ROLE_ITERATION && table->columns[i].rank == 2 &&
+            &table->columns[i] != steps)
+            return &table->columns[i];
+    return NULL;
+}
+
+/* Steps that start again in each epoch belong to one run. */
+static void count_across_epochs(struct table *table, struct candidate *steps)
+{
+    const struct column *epochs = column_of_epochs(table, steps->column);
+    double offset = 0, last = NAN, last_epoch = NAN, stride = 1;
+    for (size_t row = 0; epochs && row < table->rows; row++) {
+        double step = steps->values[row];
+        if (isnan(step))
+            continue;
+        double epoch = strtod(table_cell(table, row, epochs), NULL);
+        if (step < last && epoch > last_epoch)
+            offset += last + stride - step;
+        stride = step > last ? step - last : stride;
+        steps->values[row] += offset;
+        last = step;
+        last_epoch = epoch;
+    }
+    if (offset > 0)
+        table_note(table, "The column \"%s\" starts again in each \"%s\", and was counted on.",
+                   steps->column->name, epochs->name);
+}
+
 /* The best column of a role. An unreadable one is an error only if there is no other. */
 static bool choose(struct candidate *best, struct table *table, enum role role,
                    const struct log_options *options, struct error *error)
@@ -110,6 +141,8 @@ static bool choose(struct candidate *best, struct table *table, enum role role,
                            ? times_read(table, column, dates, options, ours.values, error)
                            : numbers_read(table, column, options, ours.values, error);
         has_failed = has_failed || !is_read;
+        if (is_read && role == ROLE_ITERATION)
+            count_across_epochs(table, &ours);
         if (is_read)
             measure_order(&ours, table->rows);
         if (is_read && has_any(ours.values, table->rows) && is_better(&ours, best)) {
@@ -132,6 +165,19 @@ static void recognise_unix_time(struct table *table)
             number_parse(table_example(table, column), '.', &number) && number.value > 1e9)
             column->role = ROLE_TIME;
     }
+}
+
+/* nvidia-smi writes its samples in order, so only the rate needs their times. */
+static bool do_without_axis(struct table *table, struct error *error)
+{
+    if (!table_is(table, "nvidia-smi"))
+        return table_refuse(table, "no column gives the iteration or the time",
+                            "Name one with --iteration NAME or --time NAME, or give the time from "
+                            "one sample to the next with --interval, such as --interval 5s.",
+                            error);
+    table_note(table, "The log has no times, so each sample counts as an iteration. --interval "
+                      "gives the time from one to the next.");
+    return true;
 }
 
 static void drop(struct candidate *candidate)
@@ -177,11 +223,7 @@ bool axis_read(struct axis *axis, struct table *table, const struct log_options 
         *error = time_error;
     if (!iteration_is_read || !time_is_read)
         return false;
-    return axis_positions(axis) || options->interval > 0 ||
-           table_refuse(table, "no column gives the iteration or the time",
-                        "Name one with --iteration NAME or --time NAME, or give the time from one "
-                        "sample to the next with --interval, such as --interval 5s.",
-                        error);
+    return axis_positions(axis) || options->interval > 0 || do_without_axis(table, error);
 }
 
 void axis_free(struct axis *axis)

@@ -28,7 +28,7 @@ static bool starts_word(const char *text, const char *at)
     if (!isupper((unsigned char)*at))
         return false;
     if (*at == 'B' && !is_letter(at[1]))
-        return !strchr("ikKMGT", at[-1]);
+        return !strchr("ikKMGTF", at[-1]);
     return islower((unsigned char)at[-1]) ||
            (islower((unsigned char)at[1]) && islower((unsigned char)at[2])) ||
            strncmp(at + 1, "iB", 2) == 0;
@@ -123,7 +123,7 @@ static bool classify_axis(struct column *column, const struct name *name)
         "launch launches",
         "epoch epochs round rounds episode generation",
         "step steps loop loops cycle cycles frame batch pass rep repetition durchlauf schritt",
-        "iteration iterations iter iters it itération",
+        "iteration iterations iter iters it itération iteración",
     };
     for (size_t i = 0; i < COUNT_OF(by_rank); i++)
         if (has_only(name, by_rank[i], fillers))
@@ -133,7 +133,7 @@ static bool classify_axis(struct column *column, const struct name *name)
     column->role = column->rank ? ROLE_ITERATION : ROLE_UNKNOWN;
     double scale = scale_of(name, seconds_in);
     bool is_time = has(name, "time timestamp datetime date elapsed uptime runtime walltime ts when "
-                             "zeit* datum") ||
+                             "zeit* datum temps tiempo") ||
                    has_only(name, "t", "s ms sec") || (name->count == 1 && scale > 0) ||
                    (has(name, "epoch unix") && (scale > 0 || has(name, "unix")));
     if (is_time && !has(name, "cpu user sys system latency")) {
@@ -146,6 +146,8 @@ static bool classify_axis(struct column *column, const struct name *name)
 
 static bool classify_gauge(struct column *column, const struct name *name)
 {
+    if (!name->is_percentage && scale_of(name, bytes_in) > 0)
+        return false;
     if (name->is_percentage || has(name, "util* percent* pct perc pmem"))
         column->unit = "percent";
     else if (has(name, "temp temperature celsius"))
@@ -190,7 +192,7 @@ static const char *measure_of(const struct name *name)
         return "rss_anon";
     if (has(name, "shmem*"))
         return "rss_shmem";
-    if (has(name, "rss* res rsz resident"))
+    if (has(name, "rss* res rsz resident real"))
         return "rss";
     return has(name, "heap*") ? "heap" : NULL;
 }
@@ -200,11 +202,12 @@ static void classify_memory(struct column *column, const struct name *name)
     column->scale = scale_of(name, bytes_in);
     bool in_use = has(name, "rss* res rsz resident pss uss used* usage footprint");
     bool is_memory =
-        has(name, "mem memory* memused memfree memtotal memavailable rss* res rsz resident pss uss "
+        has(name, "mem memory* memused memfree memtotal memavailable rss* fb rsz resident pss uss "
                   "heap* vsz virt virtual vsize vms vm vmsize vmdata vmhwm vmpeak swap* vram ram "
                   "anon* shmem* shr "
                   "footprint allocated reserved committed speicher* mémoire memoria") ||
-        (has(name, "working") && has(name, "set"));
+        (has(name, "working") && has(name, "set")) || has_only(name, "res", "") ||
+        (has(name, "res real") && column->scale > 0);
     if (!is_memory && !(column->scale > 0))
         return;
     if (name->is_rate ||
@@ -212,10 +215,12 @@ static void classify_memory(struct column *column, const struct name *name)
             "per rate bandwidth bw throughput speed clock clocks freq* mhz read reads write "
             "writes written sent received recv rx tx transfer* copied copy memcpy processed "
             "delta diff change growth fault* error* ecc cumulative cum freed disk net network "
-            "io count calls allocs allocations ratio time latency"))
+            "io count calls allocs allocations frees ratio time latency ops operations access accesses "
+            "addr address hits misses stalls events checks pressure"))
         return;
     column->measures = measure_of(name);
-    if (has(name, "free* avail* limit capacity quota cache cached buff buffers shr frei*") ||
+    column->is_free = has(name, "free* avail* frei*");
+    if (column->is_free || has(name, "limit capacity quota cache cached buff buffers shr") ||
         (has(name, "total* gesamt*") && !in_use))
         column->role = ROLE_CONTEXT;
     else if (has(name, "peak* max* hwm* high") ||

@@ -58,6 +58,28 @@ static bool is_figure(const char *cell)
     return looks_like_number(cell) || moment_parse(cell, &moment);
 }
 
+/* What a row of units has under a column without one. */
+static bool is_no_unit(const char *cell)
+{
+    static const char *const words[] = {"count", "idx", "hh:mm:ss", "yyyymmdd"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strcasecmp(cell, words[i]) == 0)
+            return true;
+    return !*cell || strchr("-#", *cell);
+}
+
+static bool is_unit_row(const struct row *row)
+{
+    for (size_t i = 0; i < kept_cells(row); i++) {
+        char unit[16];
+        const char *start = row->cells[i] + strspn(row->cells[i], "[(");
+        snprintf(unit, sizeof unit, "%.*s", (int)strcspn(start, "])"), start);
+        if (!is_no_unit(unit) && !is_unit(unit))
+            return false;
+    }
+    return true;
+}
+
 static struct row_summary summarise(struct row *row, char separator, size_t line)
 {
     bool is_comment = row->count && row->cells[0][0] == '#';
@@ -69,7 +91,8 @@ static struct row_summary summarise(struct row *row, char separator, size_t line
         summary.figures += is_figure(row->cells[i]);
         summary.header_score += (*row->cells[i] != '\0') + 3 * (column.role != ROLE_UNKNOWN);
     }
-    summary.header_score = summary.figures ? 0 : summary.header_score;
+    /* A row of units is the header only where there is no other. */
+    summary.header_score = summary.figures ? 0 : is_unit_row(row) ? 1 : summary.header_score;
     summary.figures = is_comment ? 0 : summary.figures;
     return summary;
 }
@@ -147,24 +170,12 @@ static struct layout find_layout(const char *text, const char *asked, struct row
     return best;
 }
 
-static bool is_unit_row(const struct row *row)
-{
-    for (size_t i = 0; i < kept_cells(row); i++) {
-        char unit[16];
-        const char *start = row->cells[i] + strspn(row->cells[i], "[(");
-        snprintf(unit, sizeof unit, "%.*s", (int)strcspn(start, "])"), start);
-        if (*unit && !is_unit(unit) && !strchr("-#", *unit) && strcasecmp(unit, "count") != 0)
-            return false;
-    }
-    return true;
-}
-
 /* Joins a row of units to the names above it. */
 static void add_units(struct table *table, const struct row *units)
 {
     for (size_t i = 0; i < kept_cells(units) && i < table->column_count; i++) {
         struct column *column = &table->columns[i];
-        if (!*units->cells[i] || strchr("-#", *units->cells[i]))
+        if (is_no_unit(units->cells[i]))
             continue;
         char *name = xasprintf("%s %s", column->name, units->cells[i]);
         free(column->name);
@@ -222,11 +233,14 @@ static bool read_rows(struct table *table, struct line_cursor *cursor, struct ro
     bool ends_in_text = table->columns[table->column_count - 1].role == ROLE_PROCESS;
     while (*cursor->at) {
         next_row(cursor, table->separator, row);
-        if (!row->count || row->cells[0][0] == '#' || is_summary_row(row))
-            continue;
-        if (!table->rows && is_unit_row(row)) {
+        bool is_comment = row->count && row->cells[0][0] == '#';
+        if (!table->rows && table->separator == ' ')
+            uncomment(row, ' ');
+        if (!table->rows && is_unit_row(row) && (!is_comment || row->count == table->column_count))
             add_units(table, row);
-        } else if (cursor->is_torn && looks_cut_short(table, row)) {
+        if (!row->count || is_comment || is_summary_row(row) || (!table->rows && is_unit_row(row)))
+            continue;
+        if (cursor->is_torn && looks_cut_short(table, row)) {
             table_note(table, "Line %zu, the last, is cut short and was left out.", cursor->line);
         } else if (row->count > table->column_count && !ends_in_text) {
             if (is_figure(row->cells[0]) && is_figure(row->cells[1]) &&
@@ -241,15 +255,32 @@ static bool read_rows(struct table *table, struct line_cursor *cursor, struct ro
     return true;
 }
 
+/* In aligned columns a single blank may stand within a name, as in "Elapsed time   RSS". */
+static void join_names(struct row *row, char *text, size_t width)
+{
+    size_t names = 1;
+    for (size_t i = 1; i < kept_cells(row); i++)
+        names += row->cells[i] != strchr(row->cells[i - 1], '\0') + 1;
+    if (row->count <= width || names != width)
+        return;
+    names = 1;
+    for (size_t i = 1; i < kept_cells(row); i++) {
+        const char *end = strchr(row->cells[names - 1], '\0');
+        if (row->cells[i] == end + 1)
+            text[end - text] = ' ';
+        else
+            row->cells[names++] = row->cells[i];
+    }
+    row->count = names;
+}
+
 static bool name_columns(struct table *table, struct row *row, const struct layout *layout,
                          const char *header, struct error *error)
 {
     char *names = header ? xstrdup(header) : NULL;
     if (names)
         next_row(&(struct line_cursor){.at = names}, ',', row);
-    else if (layout->header_line)
-        uncomment(row, layout->separator);
-    else
+    else if (!layout->header_line)
         row->count = 0;
     table->is_headless = !row->count;
     size_t width = row->count ? row->count : layout->width;
@@ -282,6 +313,10 @@ bool read_delimited(struct table *table, char *text, const struct log_options *o
     struct line_cursor cursor = {.at = text};
     while (*cursor.at && cursor.line < layout.header_line)
         next_row(&cursor, layout.separator, &row);
+    if (layout.header_line)
+        uncomment(&row, layout.separator);
+    if (layout.header_line && layout.separator == ' ')
+        join_names(&row, text, layout.width);
     return name_columns(table, &row, &layout, options->header, error) &&
            read_rows(table, &cursor, &row, error);
 }

@@ -22,8 +22,10 @@ static struct point point_of(const struct reader *reader, const struct group *gr
     struct point point = {axis->iterations ? axis->iterations[row] : NAN, NAN, NAN};
     if (axis->seconds)
         point.seconds = axis->seconds[row] - reader->start;
-    else if (!axis->iterations)
+    else if (!axis->iterations && reader->options->interval > 0)
         point.seconds = (double)at * reader->options->interval;
+    else if (!axis->iterations)
+        point.iteration = (double)at + 1;
     return point;
 }
 
@@ -52,17 +54,49 @@ static double value_of(const struct number *number, const struct column *column,
     return number->value * scale;
 }
 
+static bool is_resident(const struct column *column)
+{
+    return column->measures && strncmp(column->measures, "rss", 3) == 0;
+}
+
+/* A living process has resident and virtual memory, so a script writes 0 when it cannot read them. */
+static bool cannot_fall_to_zero(const struct column *column)
+{
+    return column->role == ROLE_JUDGED && column->measures &&
+           (!strcmp(column->measures, "rss") || !strcmp(column->measures, "virtual"));
+}
+
+/* A leak makes free memory fall, so it is judged by how far it is below its most. */
+static void invert_free_memory(struct reader *reader, const struct column *column,
+                               struct series *series)
+{
+    double most = 0;
+    for (size_t i = 0; i < series->count; i++)
+        most = fmax(most, series->points[i].value);
+    for (size_t i = 0; i < series->count; i++)
+        series->points[i].value = most - series->points[i].value;
+    json_set_number(series->limits, "free memory", most);
+    table_note(&reader->table,
+               "The column \"%s\" is free memory, so it is shown and judged as the amount by which "
+               "it is below its highest value.",
+               column->name);
+}
+
 static bool read_series(struct reader *reader, const struct group *group,
                         const struct column *column, struct series *series,
                         struct precision *precision, struct error *error)
 {
     size_t odd_cells = 0;
+    bool was_alive = false;
     for (size_t at = 0; at < group->count; at++) {
         const char *cell = table_cell(&reader->table, group->rows[at], column);
         struct point point = point_of(reader, group, at);
         struct number number;
         if (number_parse(cell, column_decimal(column), &number))
             point.value = value_of(&number, column, precision);
+        if (point.value == 0 && was_alive)
+            point.value = -1;
+        was_alive = was_alive || (point.value > 0 && cannot_fall_to_zero(column));
         if (point.value >= 0)
             series_append(series, point);
         else if (isnan(point.value) && is_digit(*cell) && column->role == ROLE_JUDGED)
@@ -92,6 +126,8 @@ static void describe_series(struct reader *reader, const struct column *column,
     json_set_text(series->about, "role", is_judged ? "judged" : "context");
     if (!is_judged)
         return;
+    if (column->is_free)
+        invert_free_memory(reader, column, series);
     if (precision.lacks_unit)
         table_note(&reader->table,
                    "The column \"%s\" has no unit, so its figures are given as they "
@@ -101,7 +137,7 @@ static void describe_series(struct reader *reader, const struct column *column,
         json_set_text(series->about, "measures", column->measures);
     if (is_bytes && table_is(&reader->table, "nvidia-smi"))
         precision.step = fmax(precision.step, GPU_STEP);
-    else if (is_bytes && column->measures && strncmp(column->measures, "rss", 3) == 0)
+    else if (is_bytes && is_resident(column))
         precision.step = fmax(precision.step, PAGE);
     json_set_number(series->about, "step", precision.step);
     if (is_bytes && reader->options->limit && !json_text_is(series->about, "measures", "virtual"))

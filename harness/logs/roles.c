@@ -36,9 +36,29 @@ static bool is_memory(const struct column *column)
            !column->is_count;
 }
 
+static bool has_column(const struct table *table, const char *name)
+{
+    for (size_t i = 0; i < table->column_count; i++)
+        if (strcmp(table->columns[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static bool is_from_ps(const struct table *table)
+{
+    return has_column(table, "PID") && (has_column(table, "TTY") || has_column(table, "STAT"));
+}
+
+/* They look like times, but say when the process began and how much processor it has used. */
+static bool is_process_clock(const struct table *table, const struct column *column)
+{
+    return is_from_ps(table) && (!strcmp(column->name, "TIME") || !strcmp(column->name, "START") ||
+                                 !strcmp(column->name, "STIME"));
+}
+
 static void apply_conventions(const struct table *table, struct column *column)
 {
-    if (table_is(table, "top") || table_is(table, "pidstat")) {
+    if (table_is(table, "top") || table_is(table, "pidstat") || is_from_ps(table)) {
         if (is_memory(column) && !(column->scale > 0))
             column->scale = 1024;
     } else if (table_is(table, "nvidia-smi")) {
@@ -193,6 +213,8 @@ bool table_assign_roles(struct table *table, const struct log_options *options, 
     for (size_t i = 0; i < table->column_count; i++) {
         apply_conventions(table, &table->columns[i]);
         consult_cells(table, &table->columns[i]);
+        if (is_process_clock(table, &table->columns[i]))
+            table->columns[i].role = ROLE_UNKNOWN;
         if (table->is_headless && table->columns[i].role == ROLE_UNKNOWN &&
             !count_role(table, ROLE_DEVICE) &&
             !strchr(table_example(table, &table->columns[i]), ' ') &&
