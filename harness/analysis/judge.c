@@ -85,11 +85,23 @@ static bool steps_thin_out(const struct jumps *rises)
     return early_count >= 4 && early > 0.7 * late;
 }
 
+static struct judgement judge_past_large_jumps(const struct curve *curve, struct jumps rises,
+                                               struct judgement whole,
+                                               const struct judge_options *options)
+{
+    jumps_keep(&rises, 0.2 * jumps_largest(&rises));
+    if (!rises.count || rises.count > FEW_JUMPS)
+        return whole;
+    struct judgement between = judge_between(curve, &rises, UPWARDS, options);
+    bool is_sharper = between.high - between.low < 0.5 * (whole.high - whole.low);
+    return between.verdict == GROWTH_LEAK && is_sharper ? between : graver(whole, between);
+}
+
 static struct judgement judge_climb(const struct curve *curve, const struct judge_options *options)
 {
     struct jumps rises;
     jumps_find(curve, UPWARDS, &rises);
-    struct judgement stairs;
+    struct judgement stairs, table;
     enum staircase staircase = judge_staircase(curve, &rises, options, &stairs);
     if (staircase == REGULAR_STAIRS)
         return stairs;
@@ -97,26 +109,26 @@ static struct judgement judge_climb(const struct curve *curve, const struct judg
     bool thin_out = staircase == IRREGULAR_STAIRS && steps_thin_out(&rises);
     if (is_sharp_leak(&whole, staircase == NO_STAIRS ? 0.2 : thin_out ? 0.4 : 0.8))
         return whole;
+    if (judge_doubling(curve, &rises, options, &table))
+        return table;
+    struct judgement past = judge_past_large_jumps(curve, rises, whole, options);
+    if (staircase == NO_STAIRS)
+        return past;
     if (thin_out && stairs.verdict != GROWTH_CLEAN) {
         stairs.verdict = GROWTH_INCONCLUSIVE;
         stairs.more = 3;
     }
-    if (staircase == IRREGULAR_STAIRS) {
-        if (stairs.verdict == GROWTH_LEAK)
-            return stairs;
-        struct judgement between = judge_between(curve, &rises, UPWARDS, options);
-        /* What is left of steps that were measured in noise is no growth. */
-        if (rises.count > FEW_JUMPS && judgement_growth(&between) < 2 * jumps_largest(&rises) &&
-            !is_sharp_leak(&between, 0.3))
-            between.verdict = GROWTH_CLEAN;
-        return graver(between, stairs);
-    }
-    jumps_keep(&rises, 0.2 * jumps_largest(&rises));
-    if (!rises.count || rises.count > FEW_JUMPS)
-        return whole;
+    if (stairs.verdict == GROWTH_LEAK)
+        return stairs;
+    /* In a coarse reading the small rises are the leak, so taking them all out leaves none. */
+    if (is_sharp_leak(&past, 0.5) && !thin_out)
+        return past;
     struct judgement between = judge_between(curve, &rises, UPWARDS, options);
-    bool is_sharper = between.high - between.low < 0.5 * (whole.high - whole.low);
-    return between.verdict == GROWTH_LEAK && is_sharper ? between : graver(whole, between);
+    /* What is left of steps that were measured in noise is no growth. */
+    if (rises.count > FEW_JUMPS && judgement_growth(&between) < 2 * jumps_largest(&rises) &&
+        !is_sharp_leak(&between, 0.3))
+        between.verdict = GROWTH_CLEAN;
+    return graver(between, stairs);
 }
 
 /* Growth that is not far beyond the curve's own falls may be one more swing. */
@@ -249,6 +261,10 @@ static struct judgement judge_shapes(const struct curve *raw, const struct judge
         return (struct judgement){.end = 1};
 
     struct judgement found = judge_curve(raw, options);
+    struct judgement under;
+    if (found.verdict != GROWTH_LEAK && (judge_floor(raw, &under) || judge_waves(raw, &under)) &&
+        under.rate > fmax(5 * options->small_step, 1.5 * usual_change(raw)))
+        found = under;
     if (found.verdict != GROWTH_CLEAN && was_given_back(raw, &found))
         found = (struct judgement){.end = 1, .could_miss = fmax(0, raw->y[raw->count - 1])};
     if (found.verdict != GROWTH_CLEAN && floor_is_level(raw, &found))

@@ -39,12 +39,23 @@ static bool drags_along(const struct reading *cause, const struct reading *other
     return is_resident(measure) || measure == MEASURE_VIRTUAL;
 }
 
+static bool grow_alike(const struct reading *a, const struct reading *b)
+{
+    return readings_share(a, b, "unit") && began_together(&a->judgement, &b->judgement) &&
+           fabs(a->judgement.rate - b->judgement.rate) < 0.05 * a->judgement.rate;
+}
+
 /* Whether the leak in `other`, of the same process, is the one that `best` shows better. */
 static bool explains(const struct reading *best, const struct reading *other)
 {
     const struct judgement *ours = &best->judgement;
     const struct judgement *theirs = &other->judgement;
     enum measure measure = other->measure;
+    /* In a log, only the rate tells whether such columns are of one thing or of two. */
+    bool is_memory = is_heap(best->measure) || is_resident(best->measure);
+    if ((is_memory || best->measure == MEASURE_OTHER) &&
+        (measure == best->measure || measure == MEASURE_OTHER))
+        return grow_alike(best, other);
     switch (best->measure) {
     case MEASURE_OBJECTS: /* an API object may hold anything */
         return true;
@@ -74,8 +85,7 @@ static bool explains(const struct reading *best, const struct reading *other)
     case MEASURE_VIRTUAL:
         return is_heap(measure);
     default:
-        return measure == MEASURE_OTHER && readings_share(best, other, "unit") &&
-               fabs(ours->rate - theirs->rate) < 0.05 * ours->rate && began_together(ours, theirs);
+        return false;
     }
 }
 

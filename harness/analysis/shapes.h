@@ -17,3 +17,15 @@ enum staircase judge_staircase(const struct curve *curve, const struct jumps *ri
 /* The floor of a curve that climbs and drops again and again. False if it is no sawtooth. */
 bool judge_sawtooth(const struct curve *curve, const struct judge_options *options,
                     struct judgement *judgement);
+
+/* Each of these is false unless it sees a leak. */
+
+/* A table that has grown by half or by double since the start, up to the last large rise. */
+bool judge_doubling(const struct curve *curve, const struct jumps *rises,
+                    const struct judge_options *options, struct judgement *judgement);
+
+/* Three waves or more of any form, each as much higher than the one before. */
+bool judge_waves(const struct curve *curve, struct judgement *judgement);
+
+/* A floor that rises evenly under swings too many to be told apart. */
+bool judge_floor(const struct curve *curve, struct judgement *judgement);

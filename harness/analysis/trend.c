@@ -15,6 +15,8 @@
 #define LEAST_PLATEAU 0.1      /* share of the run after which a plateau is believed */
 #define SHORTEST_REGIME 0.04
 
+enum { LEAST_POINTS_BEFORE_SPURT = 20 };
+
 struct regime {
     double from;   /* the slope is even from here on */
     double onset;  /* growth began here, perhaps faster at first */
@@ -67,7 +69,8 @@ static struct regime last_regime(const struct curve *curve)
         bool starts = quickens && bend.strength > 2 && bend.before < 0.25 * bend.after;
         if (slows ? !has_slowed(curve, &bend) : bend.strength < CLEAR_BEND && !starts) {
             regime.faltered = slows && bend.strength > 2.3 && bend.after < 0.25 * bend.before &&
-                              end - bend.x > LEAST_PLATEAU;
+                              end - bend.x > LEAST_PLATEAU &&
+                              bend.after < 0.7 * drift_since(curve, regime.from).line.slope;
             break;
         }
         if (slows && bend.after > 0.4 * bend.before && end - bend.x < LEAST_LENGTH)
@@ -120,7 +123,10 @@ static enum growth_verdict judge_lasting(const struct curve *curve, const struct
         return GROWTH_LEAK;
     }
     struct bend bend = bend_since(curve, regime->from);
-    bool still_slows = bend.strength > 1.5 && bend.after < 0.7 * bend.before &&
+    /* The last of a warm-up bends the very start, and leaves the rate as it is. */
+    bool is_remnant =
+        bend.x - regime->from < SHORTEST_REGIME && bend.after > 0.95 * judgement->rate;
+    bool still_slows = bend.strength > 1.5 && bend.after < 0.7 * bend.before && !is_remnant &&
                        judgement->end - bend.x > LEAST_PLATEAU;
     return length >= 2 * LEAST_LENGTH && !still_slows ? GROWTH_LEAK : GROWTH_INCONCLUSIVE;
 }
@@ -153,7 +159,8 @@ static double hidden_by(struct drift drift)
     return fmax(0, drift.line.slope) + 2 * drift.margin;
 }
 
-struct judgement judge_trend(const struct curve *curve, const struct judge_options *options)
+static struct judgement judge_last_regime(const struct curve *curve,
+                                          const struct judge_options *options)
 {
     struct regime regime = last_regime(curve);
     struct drift drift = drift_since(curve, regime.from);
@@ -169,4 +176,23 @@ struct judgement judge_trend(const struct curve *curve, const struct judge_optio
             fmin(judgement.could_miss, hidden_by(drift_since(curve, 0.75 * judgement.end)));
     judgement.more = regime.slowed || drift.chance > LEAK_CHANCE ? 1 : 0.5;
     return judgement;
+}
+
+struct judgement judge_trend(const struct curve *curve, const struct judge_options *options)
+{
+    struct judgement last = judge_last_regime(curve, options);
+    if (last.verdict == GROWTH_LEAK || last.end - last.onset >= LEAST_LENGTH || last.rate <= 0)
+        return last;
+    /* A spurt at the end proves nothing by itself, but it does not undo the leak before it. */
+    struct curve before = *curve;
+    before.count = curve_index(curve, last.onset);
+    if (before.count < LEAST_POINTS_BEFORE_SPURT)
+        return last;
+    struct judgement found = judge_last_regime(&before, options);
+    if (found.verdict != GROWTH_LEAK || last.rate < 1.5 * found.rate ||
+        last.level < found.level + found.rate * (last.end - found.end))
+        return last;
+    found.end = last.end;
+    found.level = last.level;
+    return found;
 }

@@ -72,3 +72,12 @@ def test_a_refused_file_leaves_no_folder(soak, tmp_path, content, words):
     result = soak("analyze", "log")
     assert result.status == 2 and words in result.stderr
     assert not result.folder.exists()
+
+
+def test_columns_of_one_leak_are_one_finding_and_of_two_leaks_two(soak, tmp_path):
+    log = tmp_path / "log.csv"
+    log.write_text("step,server_rss_kb,client_rss_kb,client_memory_kb\n" + "".join(
+        f"{i},{9000 + 40 * i},{9000 + 400 * i},{12000 + 400 * i}\n" for i in range(200)))
+    findings = soak("analyze", log).report["findings"]
+    assert [(each["metric"], round(each["per_iteration"])) for each in findings] == [
+        ("server_rss_kb", 40 * 1024), ("client_rss_kb", 400 * 1024)]

@@ -55,6 +55,12 @@ SHAPE(under_bursts, 10 * i + (fmod(i, 47000) > 41000) * 2e7)
 SHAPE(past_a_step, 10 * i + (i > 0.6 * RUN) * 3e7)
 SHAPE(past_a_trim, 10 * i - (i > 0.4 * RUN) * 6e5)
 SHAPE(until_exit, i < 0.9 * RUN ? 10 * i : -4e7)
+SHAPE(under_waves, 10 * i + 5e5 * sin(i / 12500))
+SHAPE(under_many_teeth, 10 * i + 2e6 * fmod(floor(i / 1000) + floor(2 * sin(i / 7000) + 2), 5))
+SHAPE(after_filling, 10 * i + 1e7 * fmin(1, i / 42500))
+SHAPE(coarse_past_a_step, 5e4 * floor((10 * i + (i > 0.2 * RUN) * 1.8e6) / 5e4))
+SHAPE(before_a_spurt, 10 * i + 2e6 * fmin(1, fmax(0, i - 0.93 * RUN) / 4000))
+SHAPE(coarse_doubling, 3.3e5 * floor(7.5 * exp2(ceil(log2(i))) / 3.3e5))
 
 SHAPE(level, 0 * i)
 SHAPE(warm_up, 3e6 * (1 - exp(-i / 40000)))
@@ -82,6 +88,20 @@ static void leaks_are_found_with_their_rate(void **state)
             struct judgement found = judge(shapes[i], noise);
             if (found.verdict != GROWTH_LEAK || found.low > 10.001 || found.high < 9.999 ||
                 (shapes[i] != doubling && fabs(found.rate - 10) > 0.5))
+                fail_msg("shape %zu, noise %d: verdict %d, %g (%g to %g)", i, noise, found.verdict,
+                         found.rate, found.low, found.high);
+        }
+}
+
+static void leaks_show_through_what_lies_over_them(void **state)
+{
+    (void)state;
+    shape *shapes[] = {under_waves,    after_filling,    coarse_past_a_step,
+                       before_a_spurt, under_many_teeth, coarse_doubling};
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        for (int noise = 0; noise <= 60; noise += 30) {
+            struct judgement found = judge(shapes[i], noise);
+            if (found.verdict != GROWTH_LEAK || found.low > 10.001 || found.high < 9.999)
                 fail_msg("shape %zu, noise %d: verdict %d, %g (%g to %g)", i, noise, found.verdict,
                          found.rate, found.low, found.high);
         }
@@ -228,6 +248,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(leaks_are_found_with_their_rate),
+        cmocka_unit_test(leaks_show_through_what_lies_over_them),
         cmocka_unit_test(look_alikes_are_clean),
         cmocka_unit_test(what_cannot_be_told_is_inconclusive),
         cmocka_unit_test(steps_that_grow_rarer_are_no_proof),
