@@ -15,6 +15,7 @@
 #define LONGEST_GAP_SECONDS 0.25 /* of a longer one, the rest was our own stall */
 #define KILL_GRACE_SECONDS 5.0
 #define ORPHAN_GRACE_SECONDS 2.0 /* for what a launcher leaves behind to make its first call */
+#define START_UP_SECONDS 10.0
 #define PROGRESS_PERIOD_SECONDS 10.0
 
 enum { MAX_WAKE_FDS = 16 };
@@ -186,8 +187,9 @@ static bool nap(struct session *session)
     for (size_t i = 0; i < count; i++)
         fds[i] = (struct pollfd){wake_fds[i], POLLIN, 0};
     double age = clock_seconds() - session->last_news;
-    double seconds =
-        fmin(fmax(age / 64, SHORTEST_NAP_SECONDS), session->has_loop ? TICK_SECONDS : 0.02);
+    bool expects_loop = !session->has_loop && session->process_count && age < START_UP_SECONDS;
+    double seconds = fmin(fmax(expects_loop ? 0 : age / 64, SHORTEST_NAP_SECONDS),
+                          session->has_loop ? TICK_SECONDS : 0.02);
     return poll(fds, count, (int)(seconds * 1e3)) > 0;
 }
 
