@@ -179,7 +179,8 @@ void run_suggest(json_t *report, const char *folder)
         suggest_for_findings(report);
         suggest_reproducer(report, folder);
     } else if (json_text_is(report, "verdict", "error")) {
-        if (!json_array_size(json_object_get(report, "next")) && length_of(report) == 0)
+        if (!json_array_size(json_object_get(report, "next")) && length_of(report) == 0 &&
+            !watched_a_program(report))
             report_suggest(report, "See which devices can be used:",
                            (const char *const[]){program, "devices", NULL});
     } else if (json_text_is(report, "verdict", "pass")) {

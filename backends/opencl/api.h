@@ -1,14 +1,8 @@
 /* The OpenCL calls that we make, as pointers into the ICD loader. */
 #pragma once
 
-#define CL_TARGET_OPENCL_VERSION 300
-#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
-#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
-#define CL_USE_DEPRECATED_OPENCL_2_2_APIS
-#include <CL/cl.h>
-#include <CL/cl_ext.h>
-
 #include "backends/backend.h"
+#include "backends/opencl/headers.h"
 
 /* X(call, the version that has it), by version. A loader may lack those after 1.2. */
 /* clang-format off */

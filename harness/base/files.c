@@ -253,5 +253,8 @@ char *folder_for_output(const char *requested, const char *label, struct error *
         return create_dated_folder(label, error);
     if (!folder_create(requested, error) || !check_empty(requested, error))
         return NULL;
-    return xstrdup(requested);
+    size_t length = strlen(requested);
+    while (length > 1 && requested[length - 1] == '/')
+        length--;
+    return xstrndup(requested, length);
 }

@@ -1,13 +1,7 @@
 /* An OpenCL loader layer that tells the recorder of each call, as the operation that replays it. */
 #pragma once
 
-#define CL_TARGET_OPENCL_VERSION 300
-#define CL_USE_DEPRECATED_OPENCL_1_0_APIS
-#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
-#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
-#define CL_USE_DEPRECATED_OPENCL_2_2_APIS
-#include <CL/cl_icd.h>
-
+#include "backends/opencl/headers.h"
 #include "capture/recorder/recorder.h"
 
 extern cl_icd_dispatch next;

@@ -2,13 +2,7 @@
  * trace them all. */
 #pragma once
 
-#define CL_TARGET_OPENCL_VERSION 300
-#define CL_USE_DEPRECATED_OPENCL_1_0_APIS
-#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
-#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
-#define CL_USE_DEPRECATED_OPENCL_2_2_APIS
-#include <CL/cl_icd.h>
-
+#include "backends/opencl/headers.h"
 #include "backends/opencl/inject/calls.h"
 #include "tracer/tracer.h"
 
