@@ -82,14 +82,12 @@ static bool check_launch(struct plan *plan, struct step *step, struct error *err
         return REFUSE("a task has global=1");
     if (step_given(step, KEY_FAILS))
         return true;
-    if (!local->given)
-        return check_reach(plan, step, error);
-    if (local->count != global->count)
+    if (local->given && local->count != global->count)
         return REFUSE("global and local differ in their dimensions");
     for (size_t i = 0; i < local->count; i++)
         if (global->items[i].value.constant % local->items[i].value.constant)
             return REFUSE("global is not a multiple of local");
-    return true;
+    return check_reach(plan, step, error);
 }
 
 bool check_whole_image(struct plan *plan, struct step *step, struct error *error)

@@ -62,8 +62,9 @@ def fault(action, call, **fields):
 
 def planted(*faults, driver=None):
     """A driver, by default the system's PoCL, with these faults."""
-    return {**(driver or pocl()), "PLANTED_FAULTS": ";".join(faults),
-            "OPENCL_LAYERS": FAULTS / "opencl_layer" / "libplanted_faults.so"}
+    layer = FAULTS / "opencl_layer" / "libplanted_faults.so"
+    require(layer.exists(), "the OpenCL headers were too old for layers")
+    return {**(driver or pocl()), "PLANTED_FAULTS": ";".join(faults), "OPENCL_LAYERS": layer}
 
 
 @contextlib.contextmanager

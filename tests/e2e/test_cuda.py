@@ -26,9 +26,9 @@ def cuda(soak, tmp_path):
     return run
 
 
-def workload(folder, kernel="kernel add", launch="global=4 args=data,1"):
+def workload(folder, kernel="kernel add", launch="global=4 args=data,1", size=16):
     file = folder / "mine.soak"
-    file.write_text(f"soak 1\nsetup:\n  buffer data size=16 zeroed\n  {kernel}\n"
+    file.write_text(f"soak 1\nsetup:\n  buffer data size={size} zeroed\n  {kernel}\n"
                     f"loop:\n  launch add {launch}\n  read data expect=iteration\n")
     return file
 
@@ -157,7 +157,7 @@ def test_an_old_driver_is_not_asked_for_what_it_lacks(cuda, arguments, words):
     ("global=2048 local=2048 args=data,1", 3, "at most 1024 threads"),
 ])
 def test_a_wrong_launch_is_not_the_drivers_fault(cuda, tmp_path, launch, status, words):
-    result = cuda("--workload", workload(tmp_path, launch=launch))
+    result = cuda("--workload", workload(tmp_path, launch=launch, size="8K"))
     assert result.status == status
     assert words in result.stderr
 

@@ -1,3 +1,7 @@
+if(NOT EXISTS ${OPENCL_INCLUDE_DIR}/CL/cl_layer.h)
+    message(STATUS "The tests cannot plant faults: these OpenCL headers are too old for layers")
+    return()
+endif()
 add_library(planted_faults MODULE layer.c faults.c)
 target_include_directories(planted_faults SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
 target_link_libraries(planted_faults PRIVATE Threads::Threads)
