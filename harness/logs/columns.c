@@ -215,7 +215,8 @@ static void classify_memory(struct column *column, const struct name *name)
             "per rate bandwidth bw throughput speed clock clocks freq* mhz read reads write "
             "writes written sent received recv rx tx transfer* copied copy memcpy processed "
             "delta diff change growth fault* error* ecc cumulative cum freed disk net network "
-            "io count calls allocs allocations frees ratio time latency ops operations access accesses "
+            "io count calls allocs allocations frees ratio time latency ops operations access "
+            "accesses "
             "addr address hits misses stalls events checks pressure"))
         return;
     column->measures = measure_of(name);

@@ -59,7 +59,8 @@ static bool is_resident(const struct column *column)
     return column->measures && strncmp(column->measures, "rss", 3) == 0;
 }
 
-/* A living process has resident and virtual memory, so a script writes 0 when it cannot read them. */
+/* A living process has resident and virtual memory, so a script writes 0 when it cannot read them.
+ */
 static bool cannot_fall_to_zero(const struct column *column)
 {
     return column->role == ROLE_JUDGED && column->measures &&

@@ -92,7 +92,8 @@ static bool resolve_item(struct checker *checker, const struct step *step,
         return strchr(text, '.') && error_remedy(checker->error, "Write float:%.40s.", text);
     if (!colon && (item->value.constant > UINT32_MAX || item->value.constant < INT32_MIN)) {
         error_format(checker->error, STATUS_USAGE, "'%.40s' does not fit 32 bits", text);
-        return error_remedy(checker->error, "Write long:%.40s, or int:%.40s to wrap it.", text, text);
+        return error_remedy(checker->error, "Write long:%.40s, or int:%.40s to wrap it.", text,
+                            text);
     }
     if (!colon)
         return true;

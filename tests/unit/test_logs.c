@@ -126,14 +126,16 @@ static const struct example columns[] = {
      {0}},
     {"a,b\n1,5\n2,6\n", "log/b count: 1=5 2=6", {.iteration = "a", .columns = WORDS("2")}},
     {"step,rss_b,mem_ops,memory_accesses,mem_addr,res_x\n1,5,1,1,1,1\n2,5,2,2,2,2\n",
-     "log/rss_b bytes: 1=5 2=5", {0}},
+     "log/rss_b bytes: 1=5 2=5",
+     {0}},
     {"step;Mémoire utilisée (Ko)\n1;1\n", "log/Mémoire utilisée (Ko) bytes: 1=1024", {0}},
     {"step,DCGM_FI_DEV_FB_USED\n1,5\n", "log/DCGM_FI_DEV_FB_USED count: 1=5", {0}},
     {"step,rss_b\n1,5\n2,0\n3,6\n", "log/rss_b bytes: 1=5 3=6", {0}},
     {"step,gpu_mem_b\n1,5\n2,0\n3,6\n", "log/gpu_mem_b bytes: 1=5 2=0 3=6", {0}},
     {"step,free_b\n1,9\n2,7\n3,4\n", "log/free_b bytes: 1=0 2=2 3=5", {.columns = WORDS("free_b")}},
     {"epoch,batch,rss_b\n1,0,1\n1,10,2\n1,20,3\n2,0,4\n2,10,5\n2,20,6\n",
-     "log/rss_b bytes: 0=1 10=2 20=3 30=4 40=5 50=6", {0}},
+     "log/rss_b bytes: 0=1 10=2 20=3 30=4 40=5 50=6",
+     {0}},
     {"rss_b\n5\n6\n", "log/rss_b bytes: 0s=5 30s=6", {.interval = 30}},
 };
 
@@ -178,9 +180,11 @@ static const struct example times[] = {
 static const struct example tools[] = {
     {"memory.used [MiB]\n5 MiB\n6 MiB\n", "GPU/memory.used [MiB] bytes: 1=5242880 2=6291456", {0}},
     {"#Time gpu mem fb\n#HH:MM:SS Idx % MB\n10:00:00 0 5 1\n10:00:01 0 9 2\n",
-     "gpu 0/fb MB bytes: 0s=1048576 1s=2097152", {0}},
+     "gpu 0/fb MB bytes: 0s=1048576 1s=2097152",
+     {0}},
     {"# Elapsed time   CPU (%)   Real (MB)\n  0.0   99.0   1.0\n  5.0   98.0   2.0\n",
-     "log/Real (MB) bytes: 0s=1048576 5s=2097152", {0}},
+     "log/Real (MB) bytes: 0s=1048576 5s=2097152",
+     {0}},
     {"timestamp, index, name, memory.used [MiB], memory.free [MiB], utilization.memory [%]\n"
      "2024/01/05 10:00:00.000, 0, NVIDIA A100, 1 MiB, 9 MiB, 5 %\n"
      "2024/01/05 10:00:00.000, 1, NVIDIA A100, [N/A], [N/A], [N/A]\n"
