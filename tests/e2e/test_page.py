@@ -120,7 +120,7 @@ def test_the_largest_run_still_fits(browser, page_of):
         for metric in "abc":
             journal.series(metric, journal.noisy(1e12, 1e12), samples=120, role="context",
                            process=f"process {worker}")
-    journal.fact("driver_output", "&" * 3_000_000)
+    journal.fact("driver_output", ["&" * 3_000_000])
     open_page(browser, page_of(journal, "death"))
     assert "147 more findings" in select(browser, ".summary")[0].text
     assert len(select(browser, "canvas")) > 100

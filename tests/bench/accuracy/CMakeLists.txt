@@ -8,5 +8,8 @@ target_link_libraries(bench_analysis_time PRIVATE soak_analysis)
 soak_sanitize(bench_analysis_time)
 
 # Seeded, so as repeatable as any unit test. It fails if a target of docs/method.md is missed.
-add_test(NAME unit/analysis_accuracy COMMAND bench_accuracy 2000000 400)
-set_tests_properties(unit/analysis_accuracy PROPERTIES LABELS unit TIMEOUT 300)
+# Sanitized it is slow, and unit/analysis_series takes the same paths.
+if(NOT SOAK_SANITIZE)
+    add_test(NAME unit/analysis_accuracy COMMAND bench_accuracy 2000000 400)
+    set_tests_properties(unit/analysis_accuracy PROPERTIES LABELS unit TIMEOUT 300)
+endif()
