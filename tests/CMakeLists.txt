@@ -23,6 +23,8 @@ else()
     soak_skipped_test(unit "cmocka is not installed")
 endif()
 
+# Before glibc 2.34 these are libraries of their own.
+link_libraries(${CMAKE_DL_LIBS} Threads::Threads rt)
 soak_add_folders(faults)
 soak_add_folders(bench)
 

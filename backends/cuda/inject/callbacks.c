@@ -43,12 +43,13 @@ static uint64_t detail_of(const struct hook *hook, const struct callback_data *d
 
 static void enter(struct hook *hook, const struct callback_data *data)
 {
-    if (!FLIGHT_LOAD(hook->number)) {
+    uint16_t number = FLIGHT_LOAD(hook->number);
+    if (!number) {
         struct meaning meaning;
         cuda_meaning(hook->symbol, &meaning);
-        hook->number = tracer_name_call(meaning.name);
+        hook->number = number = tracer_name_call(meaning.name);
     }
-    thread.call = (struct traced_call){.api = &cuda, .call = FLIGHT_LOAD(hook->number)};
+    thread.call = (struct traced_call){.api = &cuda, .call = number};
     tracer_enter(&thread.call, hook->flags, detail_of(hook, data));
     if (hook->type && (hook->effect == RELEASES || hook->effect == RESETS))
         tracer_released(hook->type, data->parameters[hook->parameter]);
