@@ -102,7 +102,7 @@ static void tell_problem(struct session *session, struct process *process)
 {
     if (!*process->trace->problem || process->has_told_problem)
         return;
-    process->has_told_problem = true;
+    process->has_told_problem = session->has_untraced_calls = true;
     json_t *problem = TRACE_TEXT(process->trace->problem);
     monitor_announce(&session->host, "API call", json_string_value(problem));
     print_safely(stderr, "soak: cannot trace the calls of process %d: %s\n", (int)process->pid,

@@ -237,6 +237,15 @@ static void supervise(struct session *session)
 static void explain_lack_of_loop(struct session *session)
 {
     const char *marker = session->request->marker;
+    if (session->processes_seen && !session->has_untraced_calls &&
+        clock_seconds() - session->began < START_UP_SECONDS) {
+        judged_forget_all(session);
+        journal_doubt(session->journal,
+                      "The program ended before it had repeated its calls. Its growth may be a "
+                      "driver's start-up, so it is not judged: watch it for longer.");
+        if (!marker)
+            return;
+    }
     if (!session->processes_seen)
         journal_note(session->journal,
                      "No OpenCL or CUDA call was seen, so the program is judged against time. "

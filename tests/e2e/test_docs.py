@@ -63,13 +63,15 @@ class Reader:
     def next(self, *arguments, **settings):
         self.type(self.blocks.pop(0), *arguments, **settings)
 
+    def last(self, *arguments, **settings):
+        self.next(*arguments, **settings)
+        assert self.blocks == [], "the page has commands that its test does not run"
+
 
 @pytest.fixture
 def reader(request, tmp_path):
     """Of the page that the test is named after."""
-    reader = Reader(tmp_path, request.node.name[len("test_"):].replace("_", "-") + ".md")
-    yield reader
-    assert reader.blocks == [], "the page has commands that its test does not run"
+    return Reader(tmp_path, request.node.name[len("test_"):].replace("_", "-") + ".md")
 
 
 def test_no_page_with_commands_lacks_a_test():
@@ -80,26 +82,26 @@ def test_no_page_with_commands_lacks_a_test():
 
 def test_soak(reader):
     with mic_server(name=SERVER) as (_, env):
-        reader.next(env, [SUCCEEDS, PASSES, PASSES, PASSES],
+        reader.last(env, [SUCCEEDS, PASSES, PASSES, PASSES],
                     {"mic_server": SERVER, "20261225-101500": "*"})
 
 
 def test_workloads(reader):
-    reader.next(pocl(), [SUCCEEDS, SUCCEEDS, PASSES], {"size=4M": "size=4K"})
+    reader.last(pocl(), [SUCCEEDS, SUCCEEDS, PASSES], {"size=4M": "size=4K"})
 
 
 def test_cuda(reader):
-    reader.next(mock_cuda.environment(reader.folder), [PASSES, PASSES])
+    reader.last(mock_cuda.environment(reader.folder), [PASSES, PASSES])
 
 
 def test_analyze(reader):
     reader.has_program("bin/nvidia-smi", "cat", nvidia_smi_log(reader.folder / "sample"))
     reader.has_program("bin/pidstat", "cat", SOURCE / "tests/data/logs/pidstat.txt")
-    reader.next({}, [FAILS])
+    reader.last({}, [FAILS])
 
 
 def test_prometheus(reader):
-    reader.next(pocl(), [PASSES], {"/var/lib/prometheus/node-exporter": reader.folder})
+    reader.last(pocl(), [PASSES], {"/var/lib/prometheus/node-exporter": reader.folder})
     assert "soak_verdict" in (reader.folder / "soak.prom").read_text()
 
 
@@ -115,17 +117,17 @@ def test_regression(reader):
 
     reader.type("soak suite cl-svm-free --iters 20000 --out good", conda("pocl-5.0"), [SUCCEEDS])
     reader.has_program("bin/ninja", "true")
-    reader.next({**conda("pocl-6.0"), "TMPDIR": reader.folder}, [FAILS, FAILS],
+    reader.last({**conda("pocl-6.0"), "TMPDIR": reader.folder}, [FAILS, FAILS],
                 {"/tmp/good": "good", "exec soak": "soak"})
 
 
 def test_driver_findings(reader):
-    reader.next(pocl(), [PASSES], {"NAME": "readback"})
+    reader.last(pocl(), [PASSES], {"NAME": "readback"})
 
 
 def test_reproduce(reader):
     reader.next(conda("pocl-6.0"), [FAILS, SUCCEEDS])
-    reader.next(conda("pocl-6.0"), [SUCCEEDS],
+    reader.last(conda("pocl-6.0"), [SUCCEEDS],
                 {"sudo systemctl restart mpss && sleep 60": "touch restarted"})
     assert (reader.folder / "restarted").exists()
 
@@ -135,27 +137,27 @@ def test_watch(reader):
     reader.has_program("bin/python3", shutil.which(python_with("pyopencl")),
                        FOLDER / "pyopencl_loop.py", 10**9)
     with mic_server(name=SERVER):
-        reader.next(pocl(), [FAILS, PASSES, PASSES], {"mic_server": SERVER})
+        reader.last(pocl(), [FAILS, PASSES, PASSES], {"mic_server": SERVER})
 
 
 def test_capture(reader):
     reader.has_program("simulation", *loop(3000))
-    reader.next(planted(fault("leak", LAUNCH, amount=1000)), [FAILS, SUCCEEDS, FAILS])
+    reader.last(planted(fault("leak", LAUNCH, amount=1000)), [FAILS, SUCCEEDS, FAILS])
 
 
 def test_xeon_phi(reader):
     prefix = drivers.beside_sshd(reader.folder / "card")
     ssh = {"ssh ": f"ssh -F {reader.folder}/card/ssh_config "}
-    script = reader.blocks.pop(0) + reader.blocks.pop(0)
+    reader.blocks = ["".join(reader.blocks)]  # sshd lasts for one script
     with mic_server(name=SERVER, leak=2048) as (_, env):
-        reader.type(script, env, [FAILS], {**ssh, "accelerator": "cpu", "mic_server": SERVER},
+        reader.last(env, [FAILS], {**ssh, "accelerator": "cpu", "mic_server": SERVER},
                     prefix)
 
 
 def test_fleet(reader):
     env = mock_cuda.environment(reader.folder, gpu_count=4)
     with slurm.cluster() as cluster:
-        reader.next(env, [SUCCEEDS, SUCCEEDS, PASSES],
+        reader.last(env, [SUCCEEDS, SUCCEEDS, PASSES],
                     {"gpu[01-64]": "n[1-2]", "/shared/580": "fleet"}, cluster.prefix)
         reader.type("soak fleet collect --wait fleet", env, [PASSES], prefix=cluster.prefix)
     for node in "n1", "n2":

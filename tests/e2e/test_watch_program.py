@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from drivers import pocl
 from harness import wait_until
 
 GROW = """
@@ -60,6 +61,19 @@ def test_the_program_outlives_soak(soak):
     started.wait()
     os.write(started.stdin.fileno(), b"\n")
     wait_until((soak.folder / "alive").exists, "the program to go on")
+
+
+def test_a_program_that_is_ended_while_it_starts_has_no_leak(soak):
+    starts = """
+import ctypes
+loader, platform = ctypes.CDLL("libOpenCL.so.1"), ctypes.c_void_p()
+loader.clGetPlatformIDs(1, ctypes.byref(platform), None)
+loader.clCreateContextFromType((ctypes.c_long * 3)(0x1084, platform.value, 0), 2, None, None, None)
+"""
+    result = soak("watch", "--duration", "3s", "--", sys.executable, "-c", starts + GROW,
+                  env=pocl())
+    assert (result.status, result.report["findings"]) == (4, [])
+    assert any("start-up" in doubt for doubt in result.report["doubts"])
 
 
 def test_a_program_without_calls_is_judged_against_time(soak):

@@ -32,7 +32,7 @@ static int call_driver(const char *name, uintptr_t first, uintptr_t second)
 {
     static void *driver;
     if (!driver && getenv("MOCK_GPU_STATE")) {
-        void *context;
+        void *context = NULL;
         driver = dlopen("libcuda.so.1", RTLD_LAZY);
         call_driver("cuInit", 0, 0);
         call_driver("cuDevicePrimaryCtxRetain", (uintptr_t)&context, 0);
