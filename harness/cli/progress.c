@@ -1,7 +1,6 @@
 #include "cli/progress.h"
 
 #include "analysis/analysis.h"
-#include "base/clock.h"
 #include "base/escape.h"
 #include "base/json.h"
 #include "base/units.h"
@@ -10,6 +9,7 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Looking at the readings may take this share of a core. */
@@ -130,7 +130,7 @@ static void announce_leaks(struct progress *progress, const struct run_view *vie
 
 static void look_at_readings(struct progress *progress, struct run_view *view, bool may_print)
 {
-    double start = clock_seconds();
+    clock_t start = clock(); /* processor time, or a busy machine would make looks rare */
     struct growth growth;
     if (analysis_worst_growth(view->record, "bytes", &growth)) {
         const json_t *about = view->record->series[growth.series].about;
@@ -149,8 +149,8 @@ static void look_at_readings(struct progress *progress, struct run_view *view, b
     if (may_print)
         announce_leaks(progress, view);
     double share = progress->growth_budget ? 10 * LOOKING_SHARE : LOOKING_SHARE;
-    progress->look_due =
-        view->seconds + fmax(fmin(view->seconds / 30, 10), (clock_seconds() - start) / share);
+    double cost = (double)(clock() - start) / CLOCKS_PER_SEC;
+    progress->look_due = view->seconds + fmax(fmin(view->seconds / 30, 10), cost / share);
 }
 
 static void print_line(struct progress *progress, const struct run_view *view)

@@ -1,5 +1,6 @@
 """Leaks and deaths of a driver's own process."""
 import os
+import re
 import signal
 import subprocess
 
@@ -30,7 +31,8 @@ def test_the_xeon_phi_case(soak):
     assert leak["onset_iteration"] == pytest.approx(80_000, rel=0.05)
     assert (death["iteration"], death["call"]) == (544_000, READ)
     assert result.report["iterations"]["completed"] == 543_999
-    assert "mic_server leaks 2.0 KiB per iteration" in result.stdout
+    # The pid is added if another test runs a mic_server meanwhile.
+    assert re.search(r"mic_server (\(pid \d+\) )?leaks 2.0 KiB per iteration", result.stdout)
     assert f"544,000 during {READ}" in result.stdout
 
 
