@@ -132,7 +132,8 @@ static void look_at_readings(struct progress *progress, struct run_view *view, b
 {
     clock_t start = clock(); /* processor time, or a busy machine would make looks rare */
     struct growth growth;
-    if (analysis_worst_growth(view->record, "bytes", &growth)) {
+    bool grows = analysis_worst_growth(view->record, "bytes", &growth);
+    if (grows) {
         const json_t *about = view->record->series[growth.series].about;
         snprintf(progress->trend, sizeof progress->trend, "%s %s +%s",
                  json_get_text(about, "process"), json_get_text(about, "metric"),
@@ -148,7 +149,8 @@ static void look_at_readings(struct progress *progress, struct run_view *view, b
     }
     if (may_print)
         announce_leaks(progress, view);
-    double share = progress->growth_budget ? 10 * LOOKING_SHARE : LOOKING_SHARE;
+    bool is_urgent = progress->growth_budget || (grows && !json_object_size(progress->announced));
+    double share = is_urgent ? 10 * LOOKING_SHARE : LOOKING_SHARE;
     double cost = (double)(clock() - start) / CLOCKS_PER_SEC;
     progress->look_due = view->seconds + fmax(fmin(view->seconds / 30, 10), cost / share);
 }
