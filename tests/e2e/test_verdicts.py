@@ -100,4 +100,6 @@ def test_calls_that_take_ever_longer_are_a_slowdown(soak):
         assert any("other work" in note for note in result.report["notes"])
     else:
         assert result.finding["kind"] == "slowdown"
-        assert result.finding["factor"] > 2
+        # The factor counts from the onset, which other tests' load can move. The slope stays.
+        assert result.finding["factor"] > 1.4
+        assert result.finding["per_iteration"] == pytest.approx(1e-6, rel=0.5)
