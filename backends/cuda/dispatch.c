@@ -81,6 +81,7 @@ struct cuda_step *cuda_prepare_steps(const struct plan *plan)
             .recorded = cuda_is_recorded(plan, step),
             .moves_array =
                 (step->op->flags & (OP_SENDS | OP_RECEIVES)) && cuda_moves_array(plan, step),
+            .has_structs = cuda_has_structs(step),
             .is_bare = context == PRIMARY_CONTEXT && !step_given(step, KEY_ON) &&
                        !step_given(step, KEY_AFTER) && !step_given(step, KEY_EVENT),
             .shape = cuda_shape_of(step),

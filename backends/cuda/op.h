@@ -36,7 +36,7 @@ struct cuda_shape {
 struct cuda_step {
     const struct cuda_op *op;
     size_t context; /* a symbol, or PRIMARY_CONTEXT */
-    bool recorded, moves_array;
+    bool recorded, moves_array, has_structs;
     bool is_bare; /* in the lane's stream, with no event before or after */
     struct cuda_shape shape;
 };
@@ -53,6 +53,7 @@ enum { CUDA_MAX_ARGUMENTS = 128 };
 struct cuda_lane {
     void *arguments[CUDA_MAX_ARGUMENTS];
     uint64_t values[CUDA_MAX_ARGUMENTS];
+    uint64_t structs[STRUCTS_MAX_BYTES / sizeof(uint64_t)];
     bool *has_run; /* for each step that launches or records */
     CUstream queue_outside_capture;
     CUgraphExec replay;
@@ -63,6 +64,7 @@ struct cuda_lane {
 /* The caller frees it. */
 struct cuda_step *cuda_prepare_steps(const struct plan *plan);
 struct cuda_shape cuda_shape_of(const struct step *step);
+bool cuda_has_structs(const struct step *step);
 
 /* The symbol of the context that a step works in: that of its `in`, its queue or its objects. */
 size_t cuda_context_symbol(const struct plan *plan, const struct step *step);
@@ -105,6 +107,12 @@ static inline CUdeviceptr cuda_address(const struct lane *lane, const struct ste
                                        enum key key)
 {
     return (CUdeviceptr)lane_object(lane, step, key)->handle;
+}
+
+/* Of a buffer or a write with `from`. */
+static inline const struct workload_file *cuda_contents(const struct step *step)
+{
+    return step->operand[KEY_FROM]->items[0].file;
 }
 
 static inline unsigned cuda_word(const struct lane *lane, const struct step *step)

@@ -10,6 +10,8 @@ static bool run_transfer(struct lane *lane, const struct step *step, CUstream st
     CUdeviceptr start = cuda_start(lane, step);
     bool sends = step->op->flags & OP_SENDS;
     bool queued;
+    if (step_given(step, KEY_FROM))
+        memcpy(lane->staging, cuda_contents(step)->bytes, step->bytes);
     if (cuda_gathers(lane, step))
         return cuda_gather(lane, step, stream);
     if (cuda_session(lane)->steps[step->index].moves_array)
@@ -36,6 +38,9 @@ static void emit_transfer(struct emitter *emitter, const struct step *step, cons
     const char *call = sends ? "cuMemcpyHtoD" : "cuMemcpyDtoH";
     const char *arguments = emit_format(emitter, "%s, %s, %s", sends ? start : staging,
                                         sends ? staging : start, emit_number(emitter, step->bytes));
+    if (step_given(step, KEY_FROM))
+        emit_line(emitter, "memcpy(%s, %s, %s);", staging, emit_file(emitter, cuda_contents(step)),
+                  emit_number(emitter, step->bytes));
     if (cuda_moves_array(emit_plan(emitter), step)) {
         cuda_emit_copy_array(emitter, step, stream);
     } else if (emit_blocking(emitter) && strcmp(stream, "NULL") == 0) {

@@ -68,12 +68,32 @@ static const char *launch_unsupported(const json_t *device, const struct plan *p
     return reason ? NULL : "CUDA refuses a launch only for its size";
 }
 
-/* Local memory is an argument in OpenCL and a property of the launch in CUDA. */
-static size_t argument_size(const struct item *item)
+bool cuda_has_structs(const struct step *step)
 {
-    if (item->kind == ITEM_LOCAL)
-        return 0;
-    return item->kind == ITEM_OBJECT ? sizeof(CUdeviceptr) : item->size;
+    const struct operand *arguments = step->operand[KEY_ARGS];
+    for (size_t i = 0; i < arguments->count; i++)
+        if (arguments->items[i].joined)
+            return true;
+    return false;
+}
+
+/* How many items make the argument that begins with this one. */
+static size_t members_at(const struct operand *arguments, size_t first)
+{
+    size_t end = first + 1;
+    while (end < arguments->count && arguments->items[end].joined)
+        end++;
+    return end - first;
+}
+
+/* Local memory is an argument in OpenCL and a property of the launch in CUDA. */
+static size_t size_of_items(const struct item *items, size_t count)
+{
+    size_t size = 0;
+    for (const struct item *item = items; item < items + count; item++)
+        if (item->kind != ITEM_LOCAL)
+            size += item->kind == ITEM_OBJECT ? sizeof(CUdeviceptr) : item->size;
+    return size;
 }
 
 static bool refuse_launch(struct lane *lane, char *why)
@@ -99,14 +119,14 @@ static bool check_arguments(struct lane *lane, const struct step *step)
     if (status != CUDA_ERROR_INVALID_VALUE)
         return true; /* the launch will tell what is wrong */
     size_t given = 0;
-    for (size_t i = 0; i < arguments->count; i++) {
-        size_t has = argument_size(&arguments->items[i]);
+    for (size_t i = 0, number = 1; i < arguments->count; i += members_at(arguments, i), number++) {
+        size_t has = size_of_items(&arguments->items[i], members_at(arguments, i));
         if (has && given < wanted &&
             cu.cuFuncGetParamInfo(kernel, given, &offset, &size) == CUDA_SUCCESS && size != has)
             return refuse_launch(lane,
                                  xasprintf("Argument %zu of '%s' must have %zu bytes, and has "
                                            "%zu.",
-                                           i + 1, name, size, has));
+                                           number, name, size, has));
         given += has > 0;
     }
     return given == wanted ||
@@ -129,6 +149,23 @@ static __attribute__((cold, noinline)) bool check_launch(struct lane *lane, cons
     return !cu.cuFuncGetParamInfo || check_arguments(lane, step);
 }
 
+/* Replaces the addresses of each struct's members with that of the struct. */
+static void join_members(struct cuda_lane *state, const struct operand *arguments)
+{
+    char *end = (char *)state->structs;
+    void **member = state->arguments;
+    void **argument = state->arguments;
+    for (size_t i = 0; i < arguments->count; i += members_at(arguments, i)) {
+        size_t count = members_at(arguments, i);
+        if (arguments->items[i].kind == ITEM_LOCAL)
+            continue;
+        void *start = count == 1 ? *member++ : end;
+        for (size_t n = 0; count > 1 && n < count; n++)
+            end = mempcpy(end, *member++, size_of_items(&arguments->items[i + n], 1));
+        *argument++ = start;
+    }
+}
+
 static inline void **gather_arguments(struct lane *lane, const struct step *step)
 {
     struct cuda_lane *state = cuda_lane(lane);
@@ -147,6 +184,8 @@ static inline void **gather_arguments(struct lane *lane, const struct step *step
             count++;
         }
     }
+    if (cuda_session(lane)->steps[step->index].has_structs)
+        join_members(state, arguments);
     return state->arguments;
 }
 
@@ -190,16 +229,42 @@ static const char *emit_argument(struct emitter *emitter, const struct item *ite
     return emit_format(emitter, "&(%s){(%s)(%s)}", type, type, emit_value(emitter, item->value));
 }
 
+static const char *emit_struct(struct emitter *emitter, const struct item *members, size_t count)
+{
+    char *words;
+    size_t size;
+    FILE *out = xmemstream(&words, &size);
+    for (const struct item *item = members; item < members + count; item++) {
+        if (item->kind == ITEM_OBJECT)
+            fprintf(out, ", %s", emit_symbol(emitter, item->object));
+        if (item->kind == ITEM_INTEGER)
+            fprintf(out, ", (unsigned long long)(%s)", emit_value(emitter, item->value));
+        for (size_t at = 0; item->kind == ITEM_BYTES && at < item->size; at += sizeof(uint64_t)) {
+            unsigned long long word;
+            memcpy(&word, item->bytes + at, sizeof word);
+            fprintf(out, ", %#llx", word);
+        }
+    }
+    fclose(out);
+    const char *text = emit_format(emitter, "(unsigned long long[]){%s}", words + strlen(", "));
+    free(words);
+    return text;
+}
+
 /* The arguments that both kinds of launch share. */
 static const char *emit_launched(struct emitter *emitter, const struct step *step,
                                  const char *stream)
 {
     const struct operand *arguments = step->operand[KEY_ARGS];
     const char *list = "";
-    for (size_t i = 0; i < arguments->count; i++)
-        if (arguments->items[i].kind != ITEM_LOCAL)
+    for (size_t i = 0; i < arguments->count; i += members_at(arguments, i)) {
+        const struct item *item = &arguments->items[i];
+        size_t count = members_at(arguments, i);
+        if (item->kind != ITEM_LOCAL)
             list = emit_format(emitter, "%s%s%s", list, *list ? ", " : "",
-                               emit_argument(emitter, &arguments->items[i]));
+                               count > 1 ? emit_struct(emitter, item, count)
+                                         : emit_argument(emitter, item));
+    }
     struct cuda_shape shape = cuda_shape_of(step);
     const uint64_t dimensions[] = {DIMENSIONS(&shape)};
     const char *text = cuda_emit_target(emitter, step);

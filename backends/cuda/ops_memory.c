@@ -9,7 +9,11 @@ static bool run_buffer(struct lane *lane, const struct step *step, CUstream stre
 {
     if (!CU_CALL(lane, cuMemAlloc, cuda_created(lane, step), step->bytes))
         return false;
-    /* Any stream may use it next, so the zeros must be there on return. */
+    /* Any stream may use it next, so its contents must be there on return. */
+    if (step_given(step, KEY_FROM))
+        return CU_CALL(lane, cuMemcpyHtoDAsync, cuda_address(lane, step, KEY_TARGET),
+                       cuda_contents(step)->bytes, step->bytes, stream) &&
+               CU_CALL(lane, cuStreamSynchronize, stream);
     return !step_given(step, KEY_ZEROED) ||
            (CU_CALL(lane, cuMemsetD8Async, cuda_address(lane, step, KEY_TARGET), 0, step->bytes,
                     stream) &&
@@ -21,10 +25,13 @@ static void emit_cuda_buffer(struct emitter *emitter, const struct step *step, c
     const char *buffer = cuda_emit_created(emitter, step, "CUdeviceptr");
     const char *size = emit_number(emitter, step->bytes);
     CU_EMIT(emitter, "cuMemAlloc(&%s, %s)", buffer, size);
-    if (step_given(step, KEY_ZEROED)) {
+    if (step_given(step, KEY_FROM))
+        CU_EMIT(emitter, "cuMemcpyHtoDAsync(%s, %s, %s, %s)", buffer,
+                emit_file(emitter, cuda_contents(step)), size, stream);
+    if (step_given(step, KEY_ZEROED))
         CU_EMIT(emitter, "cuMemsetD8Async(%s, 0, %s, %s)", buffer, size, stream);
+    if (step_given(step, KEY_FROM) || step_given(step, KEY_ZEROED))
         CU_EMIT(emitter, "cuStreamSynchronize(%s)", stream);
-    }
 }
 
 RELEASED_BY(buffer, cuMemFree, CUdeviceptr)
@@ -144,6 +151,34 @@ static const char *allocate_unsupported(const json_t *device, const struct plan 
     return cuda_lacks(device, CUDA_CALL_cuMemAlloc, needs[step_number(step, KEY_KIND)]);
 }
 
+static bool run_view(struct lane *lane, const struct step *step, CUstream stream)
+{
+    (void)stream;
+    *(CUdeviceptr *)cuda_created(lane, step) =
+        cuda_address(lane, step, KEY_OF) + step_number(step, KEY_OFFSET);
+    return true;
+}
+
+static void emit_cuda_view(struct emitter *emitter, const struct step *step, const char *stream)
+{
+    (void)stream;
+    emit_line(emitter, "%s = %s + %s;", cuda_emit_created(emitter, step, "CUdeviceptr"),
+              emit_object(emitter, step, KEY_OF),
+              emit_number(emitter, step_number(step, KEY_OFFSET)));
+}
+
+static bool release_view(struct lane *lane, const struct step *creator, struct object object)
+{
+    (void)lane, (void)creator, (void)object;
+    return true;
+}
+
+static void emit_release_view(struct emitter *emitter, const struct step *creator, const char *name)
+{
+    (void)creator;
+    emit_line(emitter, "(void)%s;", name);
+}
+
 static bool run_prefetch(struct lane *lane, const struct step *step, CUstream stream)
 {
     bool to_host = step_number(step, KEY_KIND) == PREFETCH_TO_HOST;
@@ -178,6 +213,7 @@ static void emit_cuda_advise(struct emitter *emitter, const struct step *step, c
 const struct cuda_op cuda_memory_family[] = {
     {OPERATION(buffer), RELEASE(buffer)},
     {OPERATION(allocate), RELEASE(allocate), .unsupported = allocate_unsupported},
+    {OPERATION(view), RELEASE(view)},
     {OPERATION(prefetch), .newest = CUDA_CALL_cuMemPrefetchAsync, .feature = FEATURE_MIGRATION},
     {OPERATION(advise), .newest = CUDA_CALL_cuMemAdvise, .feature = FEATURE_MIGRATION},
     {0},

@@ -2,6 +2,7 @@
 #include "backends/cuda/compiler.h"
 
 #include "base/alloc.h"
+#include "workload/cuda_code.h"
 
 #include <elf.h>
 #include <stdlib.h>
@@ -26,7 +27,7 @@ static enum format find_source(const struct plan *plan, const struct step *step,
 static bool is_whole_cubin(const struct workload_file *file)
 {
     Elf64_Ehdr header;
-    if (file->size < sizeof header || memcmp(file->bytes, ELFMAG, SELFMAG) != 0)
+    if (file->size < sizeof header || !cuda_code_is_cubin(file))
         return false;
     memcpy(&header, file->bytes, sizeof header);
     return header.e_shoff <= file->size && header.e_phoff <= file->size &&
@@ -49,31 +50,13 @@ static const char *kernel_unsupported(const json_t *device, const struct plan *p
                : NULL;
 }
 
-/* The first function in PTX or a cubin whose name is `start`, or begins with it. */
-static char *find_function(const struct workload_file *code, const char *start, bool whole)
-{
-    static const char letters[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_$";
-    const char *mark =
-        memcmp(code->bytes, ELFMAG, code->size < SELFMAG ? 1 : SELFMAG) ? ".entry" : ".text.";
-    const char *end = code->bytes + code->size;
-    for (const char *at = code->bytes; (at = memmem(at, end - at, mark, strlen(mark)));) {
-        at += strlen(mark);
-        at += strspn(at, " \t\r\n");
-        size_t length = strspn(at, letters);
-        if (strncmp(at, start, strlen(start)) == 0 && (!whole || length == strlen(start)))
-            return xstrndup(at, length);
-    }
-    return NULL;
-}
-
 /* Without extern "C", nvcc turns `step` into _Z4step and its parameters' types. */
 static char *entry_in(const struct workload_file *code, const char *name)
 {
     char *mangled = xasprintf("_Z%zu%s", strlen(name), name);
-    char *entry = find_function(code, name, true);
+    char *entry = cuda_code_function(code, name, true);
     if (!entry)
-        entry = find_function(code, mangled, false);
+        entry = cuda_code_function(code, mangled, false);
     free(mangled);
     return entry ? entry : xstrdup(name);
 }

@@ -33,7 +33,8 @@ static struct log *read_busiest(const char *folder, json_t *omitted, struct erro
         busiest = is_busier ? log : busiest;
     }
     if (busy > 1)
-        omit(omitted, "Of %d processes that made calls, only the one with the most is captured.",
+        omit(omitted,
+             "Of %d records of calls, one for each process and API, only the longest is captured.",
              busy);
     if (files == LOG_FILES)
         omit(omitted, "Processes after the first %d were not recorded.", LOG_FILES);
@@ -41,7 +42,8 @@ static struct log *read_busiest(const char *folder, json_t *omitted, struct erro
         error_format(
             error, STATUS_INCONCLUSIVE, "%s",
             files ? "the temporary folder had no room for the record of calls, or it was damaged"
-                  : "the program created no OpenCL context through a loader that has layers");
+                  : "the program made no CUDA call that could be traced, and created no OpenCL "
+                    "context through a loader that has layers");
     return busiest;
 }
 
@@ -157,7 +159,7 @@ static void describe_device(struct journal *journal, const struct log *log)
         if (!json_object_get(known, keys[i]))
             json_set_text(device, keys[i], log_text(log, log->facts[i]));
     journal_fact(journal, "device", device);
-    journal_fact(journal, "backend", json_text("opencl"));
+    journal_fact(journal, "backend", json_text(log_is_of_cuda(log) ? "cuda" : "opencl"));
 }
 
 static void name_blind_spots(const struct log *log, const struct workload *workload,
@@ -165,10 +167,15 @@ static void name_blind_spots(const struct log *log, const struct workload *workl
 {
     for (size_t i = 0; i < workload->statement_count; i++)
         if (workload->statements[i].operands[KEY_ARGS])
-            omit(omitted, "What the device computed before this iteration is not captured.");
+            omit(omitted, "What the device computed before this iteration is not captured%s.",
+                 log_is_of_cuda(log) ? ", nor what the program stored in kernels' variables, or "
+                                       "straight into pinned or managed memory"
+                                     : "");
     if (log->facts[LOG_EXTENSION])
         omit(omitted, "Calls to extensions, such as %s, are not seen.",
              log_text(log, log->facts[LOG_EXTENSION]));
+    if (log->facts[LOG_CAVEAT])
+        omit(omitted, "%s", log_text(log, log->facts[LOG_CAVEAT]));
     if (log->several_devices)
         omit(omitted, "The program used several devices, and the workload runs on one.");
     if (log->overflowed)
@@ -223,7 +230,7 @@ static void write_notes(struct journal *journal, const json_t *capture)
 }
 
 void capture_finish(struct journal *journal, const char *log_folder, const struct log *snapshot,
-                    const char *run_folder, bool used_cuda)
+                    const char *run_folder)
 {
     struct error error;
     json_t *omitted = json_array();
@@ -232,10 +239,6 @@ void capture_finish(struct journal *journal, const char *log_folder, const struc
     if (snapshot)
         omit(omitted, "The loop is that of the phase that leaked, and later ones are left out.");
     bool captured = log && capture_loop(journal, log, run_folder, omitted, &error);
-    if (used_cuda && captured)
-        omit(omitted, "Capture is not available for CUDA, so those calls are left out.");
-    else if (used_cuda)
-        error_format(&error, STATUS_INCONCLUSIVE, "capture is not available for CUDA programs");
     free(latest);
 
     json_t *capture = json_pack("{sb so}", "captured", captured, "omitted", omitted);

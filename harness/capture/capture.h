@@ -14,4 +14,4 @@ struct log *capture_snapshot(const char *log_folder);
  * `backend` and `device`, and the workload's files under `run_folder`. A `snapshot` stands in for
  * the logs. */
 void capture_finish(struct journal *journal, const char *log_folder, const struct log *snapshot,
-                    const char *run_folder, bool used_cuda);
+                    const char *run_folder);

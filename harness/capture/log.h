@@ -16,6 +16,7 @@ enum {
     LOG_MAX_ARGUMENTS = 64,
     LOG_MAX_WAITS = 64,
     LOG_MAX_CONTENTS = 256 << 10, /* of one buffer */
+    LOG_IMAGES = 256,
     LOG_BLOB_BYTES = 7 << 20,
 };
 
@@ -36,9 +37,12 @@ enum log_flag {
     LOG_STAND_IN = 1 << 6, /* `data` is an earlier one of the same size */
     LOG_BUILDS = 1 << 7,   /* in an object: it has been built */
     LOG_COMPILES = 1 << 8,
-    LOG_SHARED = 1 << 9,   /* `target` and `other` are addresses in shared memory */
+    LOG_SHARED = 1 << 9,   /* `target` and `other` are addresses */
     LOG_MAPPING = 1 << 10, /* `target` is a mapping */
     LOG_LAUNCHES = 1 << 11,
+    LOG_PINNED = 1 << 12, /* a transfer's host memory */
+    LOG_OPAQUE = 1 << 13, /* a launch needs more than is captured, and `loss` says what */
+    LOG_SILENT = 1 << 14, /* another call's operation stands for this one too */
     LOG_OFF_BEAT = LOG_RELEASES | LOG_RETAINS | LOG_ASKS, /* these come when they like */
 };
 
@@ -52,19 +56,23 @@ struct log_entry {
     log_ref home; /* the queue of a command, or the context of a new object */
     uint32_t first_item;
     uint16_t wait_count, argument_count;
-    uint16_t type; /* of `created`, an enum object_type */
-    uint64_t size, offset;
-    uint64_t extent[6]; /* global and local sizes; or width, height, depth and count */
+    uint16_t type;         /* of `created`, an enum object_type */
+    uint64_t size, offset; /* a launch's size is that of its local memory */
+    uint64_t extent[6];    /* global and local sizes; or as enum log_extent has them */
 };
+
+enum log_extent { LOG_WIDTH, LOG_HEIGHT, LOG_DEPTH, LOG_COUNT, LOG_OTHER_OFFSET, LOG_VALUE };
 
 enum log_item_kind { LOG_UNSET, LOG_OBJECT, LOG_BYTES, LOG_LOCAL };
 
 /* An event of a wait list, or a kernel's argument. */
 struct log_item {
-    uint32_t kind, size;
+    uint16_t kind;
+    uint16_t joins; /* it is a further member of the struct before it */
+    uint32_t size;
     log_ref object;
-    log_blob blob; /* for more bytes than fit here */
-    unsigned char bytes[16];
+    log_blob blob;           /* for more bytes than fit here */
+    unsigned char bytes[16]; /* of an object, the uint64_t offset within it */
 };
 
 enum log_fact {
@@ -74,6 +82,8 @@ enum log_fact {
     LOG_PLATFORM,
     LOG_DRIVER,
     LOG_EXTENSION,
+    LOG_BACKEND,
+    LOG_CAVEAT, /* a sentence */
     LOG_FACTS
 };
 
@@ -85,7 +95,9 @@ struct log {
     uint32_t overflowed; /* recording ended because too many objects were alive */
     uint32_t several_devices;
     log_blob facts[LOG_FACTS];
-    uint32_t padding[1]; /* to a cache line */
+    uint32_t image_count;
+    log_blob images[LOG_IMAGES]; /* code that the driver loaded, of no known object */
+    uint32_t padding[14];        /* to a cache line */
     struct log_entry entries[LOG_ENTRIES];
     struct log_item items[LOG_ITEMS];
     struct log_entry objects[LOG_OBJECTS]; /* the call that created each, but for events */

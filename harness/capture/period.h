@@ -10,7 +10,7 @@ typedef const struct log_entry *entry_pointer;
 
 struct period {
     const struct log *log;
-    entry_pointer *entries; /* of the busiest thread, the oldest first */
+    entry_pointer *entries; /* of the threads that make the loop, the oldest first */
     size_t count;
     size_t first, end; /* the iteration */
     size_t loop_end;   /* where the last iteration ends */

@@ -20,6 +20,11 @@ struct log *log_read(const char *path)
     return NULL;
 }
 
+bool log_is_of_cuda(const struct log *log)
+{
+    return strcmp(log_text(log, log->facts[LOG_BACKEND]), "cuda") == 0;
+}
+
 size_t log_length(const struct log *log)
 {
     uint64_t count = log->entry_count;

@@ -9,6 +9,8 @@
 /* NULL if the file is missing or is no log. The caller frees it. */
 struct log *log_read(const char *path);
 
+bool log_is_of_cuda(const struct log *log);
+
 /* How many of the latest entries are still whole. */
 size_t log_length(const struct log *log);
 

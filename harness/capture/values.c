@@ -4,35 +4,8 @@
 #include "base/alloc.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-
-void statement_set(struct statement *statement, enum key key, const char *format, ...)
-{
-    char *text;
-    size_t size;
-    FILE *out = xmemstream(&text, &size);
-    va_list arguments;
-    va_start(arguments, format);
-    vfprintf(out, format, arguments);
-    va_end(arguments);
-    fclose(out);
-    free(statement->operands[key]);
-    statement->operands[key] = text;
-}
-
-void statement_clear(struct statement *statement)
-{
-    for (size_t key = 0; key < KEY_TOTAL; key++)
-        free(statement->operands[key]);
-    *statement = (struct statement){0};
-}
-
-static bool is(const struct statement *statement, const char *op)
-{
-    return strcmp(statement->op->name, op) == 0;
-}
 
 static void set_number(struct statement *statement, enum key key, uint64_t number)
 {
@@ -47,22 +20,6 @@ static void set_extent(struct statement *statement, enum key key, const uint64_t
         statement_set(statement, key, "%s,%" PRIu64, statement->operands[key], sizes[i]);
 }
 
-static void attach_file(struct script *script, struct statement *statement, const char *extension,
-                        const char *bytes, size_t size)
-{
-    struct workload *workload = script->workload;
-    struct workload_file *file = workload->files;
-    while (file && file < workload->files + workload->file_count &&
-           (file->size != size || memcmp(file->bytes, bytes, size) != 0))
-        file++;
-    if (!file || file == workload->files + workload->file_count) {
-        file = ARRAY_APPEND(workload->files, workload->file_count);
-        *file = (struct workload_file){xasprintf("captured%zu%s", workload->file_count, extension),
-                                       memcpy(xcalloc(size + 1, 1), bytes, size), size};
-    }
-    statement_set(statement, KEY_FROM, "%s", file->name);
-}
-
 static const char *add_code(struct script *script, struct statement *statement, entry_pointer entry)
 {
     size_t size;
@@ -71,11 +28,11 @@ static const char *add_code(struct script *script, struct statement *statement, 
     bool is_source = !kind;
     if (!size)
         return "there was no room for its code";
-    attach_file(script, statement,
-                is_source                 ? ".cl"
-                : strcmp(kind, "il") == 0 ? ".spv"
-                                          : ".bin",
-                code, is_source ? strlen(code) : size);
+    script_attach_file(script, statement,
+                       is_source                 ? ".cl"
+                       : strcmp(kind, "il") == 0 ? ".spv"
+                                                 : ".bin",
+                       code, is_source ? strlen(code) : size);
     if (entry->flags & LOG_STAND_IN)
         omit(script->period->omitted,
              "There was no room for a program's code: %s is an earlier one "
@@ -109,20 +66,24 @@ static void add_contents(struct script *script, struct statement *statement, ent
         return;
     }
     if (!is_zero(bytes, size))
-        attach_file(script, statement, ".bin", bytes, size);
+        script_attach_file(script, statement, ".bin", bytes, size);
     if (object->flags & LOG_STAND_IN)
         omit(script->period->omitted, "%s has the contents of an earlier buffer of its size.",
              name);
-    else if (is(statement, "write"))
+    else if (statement_is(statement, "write"))
         omit(script->period->omitted, "Every write to %s sends its first contents.", name);
 }
 
 static void add_memory(struct script *script, struct statement *statement, entry_pointer entry)
 {
+    /* CUDA creates memory without contents, and a loop's writes are calls of their own. */
+    if (script->is_cuda &&
+        (statement->section == SECTION_LOOP || !statement_is(statement, "buffer")))
+        return;
     add_contents(script, statement, entry, entry);
     bool needs_values =
         statement->section == SECTION_SETUP ? script->launches : (entry->flags & LOG_HAS_DATA) != 0;
-    if (needs_values && is(statement, "buffer") && !statement->operands[KEY_FROM])
+    if (needs_values && statement_is(statement, "buffer") && !statement->operands[KEY_FROM])
         statement_set(statement, KEY_ZEROED, "%s", "");
 }
 
@@ -154,10 +115,14 @@ static const char *print_argument(struct script *script, FILE *out, const struct
     }
     if (item->kind != LOG_OBJECT)
         return "its kernel has too many arguments";
-    const struct actor *actor = script_need(script, item->object);
+    struct actor *actor = script_need(script, item->object);
     if (!actor)
         return "an argument is an object that is not captured";
-    if (item->size)
+    uint64_t offset;
+    memcpy(&offset, item->bytes, sizeof offset);
+    if (offset && script->is_cuda)
+        actor = script_view(script, actor, offset, 0);
+    else if (offset)
         omit(script->period->omitted,
              "A kernel gets the start of %s, in place of an address within it.", actor->name);
     fputs(actor->name, out);
@@ -169,22 +134,28 @@ static const char *add_launch(struct script *script, struct statement *statement
 {
     set_extent(statement, KEY_GLOBAL, entry->extent);
     set_extent(statement, KEY_LOCAL, entry->extent + 3);
-    if (!entry->argument_count)
+    const struct actor *kernel = script_actor(script, entry->target);
+    bool is_empty = kernel && kernel->is_empty;
+    size_t count = is_empty ? 0 : entry->argument_count;
+    if (!count && (is_empty || !entry->size))
         return NULL;
     size_t size;
     FILE *out = xmemstream(&statement->operands[KEY_ARGS], &size);
     const char *problem = NULL;
-    for (size_t i = 0; !problem && i < entry->argument_count; i++) {
-        fputs(i ? "," : "", out);
-        problem = print_argument(script, out, log_item(script->log, entry, entry->wait_count + i));
+    for (size_t i = 0; !problem && i < count; i++) {
+        const struct log_item *item = log_item(script->log, entry, entry->wait_count + i);
+        fputs(!i ? "" : item->joins ? "&" : ",", out);
+        problem = print_argument(script, out, item);
     }
+    if (entry->size)
+        fprintf(out, "%slocal:%" PRIu64, count ? "," : "", entry->size);
     fclose(out);
     return problem;
 }
 
 void script_add_text(struct script *script, struct statement *statement, entry_pointer entry)
 {
-    enum key key = is(statement, "extract") ? KEY_ENTRY : KEY_OPTIONS;
+    enum key key = statement_is(statement, "extract") ? KEY_ENTRY : KEY_OPTIONS;
     const char *text = log_text(script->log, entry->text);
     if (!text[strspn(text, " ")] || !op_operand(statement->op, key))
         return;
@@ -202,9 +173,9 @@ const char *script_add_values(struct script *script, struct statement *statement
         statement_set(statement, KEY_KIND, "%s", log_text(script->log, entry->kind));
     if (entry->mode)
         statement_set(statement, KEY_MODE, "%s", log_text(script->log, entry->mode));
-    if (is(statement, "launch"))
+    if (op_operand(statement->op, KEY_ARGS))
         return add_launch(script, statement, entry);
-    if (is(statement, "program"))
+    if (statement_is(statement, "program"))
         return add_code(script, statement, entry);
     script_add_text(script, statement, entry);
     entry_pointer target = log_object(script->log, entry->target);
@@ -214,8 +185,8 @@ const char *script_add_values(struct script *script, struct statement *statement
     static const enum key extents[] = {KEY_WIDTH, KEY_HEIGHT, KEY_DEPTH, KEY_COUNT};
     for (size_t i = 0; i < COUNT_OF(extents); i++)
         set_number(statement, extents[i], entry->extent[i]);
-    set_number(statement, KEY_VALUE, entry->extent[5]);
-    if (is(statement, "write"))
+    set_number(statement, KEY_VALUE, entry->extent[LOG_VALUE]);
+    if (statement_is(statement, "write"))
         add_contents(script, statement, entry, target);
     else if (entry->created && entry->type != OBJECT_MAPPING)
         add_memory(script, statement, entry);

@@ -83,9 +83,11 @@ static void make_empty(struct candidate *draft, const struct plan *plan, const s
 {
     size_t symbol = kernel->operand[KEY_TARGET]->object;
     bool renames = !is_name_taken(draft, empty_kernel);
-    draft->workload.statements[kernel->index].op = op_find("kernel");
-    draft_set(draft, kernel->index, KEY_OF, NULL);
-    draft_set(draft, kernel->index, KEY_KIND, NULL);
+    if (step_is(kernel, "extract")) {
+        draft->workload.statements[kernel->index].op = op_find("kernel");
+        draft_set(draft, kernel->index, KEY_OF, NULL);
+        draft_set(draft, kernel->index, KEY_KIND, NULL);
+    }
     draft_set(draft, kernel->index, KEY_FROM, NULL);
     draft_set(draft, kernel->index, KEY_OPTIONS, NULL);
     draft_set(draft, kernel->index, KEY_ENTRY, renames ? NULL : empty_kernel);
@@ -112,8 +114,9 @@ struct candidate *edit_empty_kernel(const struct candidate *parent, size_t index
     for (size_t i = 0; i < parent->workload.statement_count; i++) {
         const struct step *step = &plan->steps[i];
         /* A captured program's kernels are extracted, and its code is not for the vendor. */
-        bool is_kernel =
-            step_is(step, "kernel") || (step_is(step, "extract") && i < plan->setup.count);
+        bool is_kernel = step_is(step, "kernel") ||
+                         (step_is(step, "load") && step_given(step, KEY_FROM)) ||
+                         (step_is(step, "extract") && i < plan->setup.count);
         if (is_chosen(i, index) && is_kernel && !step_given(step, KEY_FAILS) &&
             (step_given(step, KEY_FROM) || strcasecmp(step_entry(plan, step), empty_kernel) != 0))
             make_empty(draft, plan, step, changed);

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/units.h"
 #include "reduce/bundle.h"
+#include "reduce/edits.h"
 #include "reduce/finding.h"
 #include "reduce/scrub.h"
 #include "reports/text.h"
@@ -147,6 +148,11 @@ static bool can_be_written(struct job *job, struct error *error)
            emit_check_possible(&spec, error);
 }
 
+static struct candidate *copy_of_original(const struct job *job)
+{
+    return draft_finish(candidate_draft(job->original), job->original);
+}
+
 static bool load(struct job *job, struct error *error)
 {
     const struct repro_request *request = job->request;
@@ -185,7 +191,7 @@ static bool prepare(struct job *job, struct error *error)
     const char *before = json_get_text(case_device(&job->fault), "driver_version");
     job_say(job, "Device: %s (driver %s)", json_get_text(device, "name"),
             json_get_text(device, "driver_version"));
-    if (!json_text_is(device, "driver_version", before))
+    if (*before && !json_text_is(device, "driver_version", before))
         NOTE(job, "The run had the driver %s, and this is %s.", before,
              json_get_text(device, "driver_version"));
     return true;
@@ -280,11 +286,44 @@ static void shrink_workload(struct job *job)
     trials_confirm(&job->trials, job->shrunk.best, &job->shrunk.sighting);
 }
 
+/* A captured kernel lacks what earlier ones computed, and may die of that before the fault shows.
+ */
+static bool shows_with_empty_kernels(struct job *job)
+{
+    struct trials *trials = &job->trials;
+    bool has_failed = trials->stop && strcmp(trials->stop, "error") == 0;
+    if (!json_object_get(job->fault.report, "capture") || (trials->stop && !has_failed) ||
+        !job->original->workload.file_count)
+        return false;
+    struct candidate *emptied = edit_empty_kernel(job->original, EVERY_STATEMENT);
+    if (!emptied)
+        return false;
+    job_say(job, "It did not come back. Trying empty kernels in place of the program's.");
+    struct trials before = *trials;
+    trials->stop = NULL;
+    trials->error.status = STATUS_PASS;
+    trials->baseline_runs = 0;
+    if (!trials_baseline(trials, emptied, &job->baseline)) {
+        candidate_free(emptied);
+        trials->baseline_runs = before.baseline_runs;
+        trials->stop = has_failed ? before.stop : trials->stop;
+        trials->error = has_failed ? before.error : trials->error;
+        return false;
+    }
+    NOTE(job, "The fault came back only with empty kernels in place of the captured ones.");
+    candidate_free(job->original);
+    candidate_free(job->shrunk.best);
+    job->original = emptied;
+    job->shrunk.best = copy_of_original(job);
+    return true;
+}
+
 static bool search(struct job *job, struct error *error)
 {
     job->trials.deadline = clock_seconds() + budget_of(job, BUDGET_SECONDS);
     job->trials.reuse_budget = budget_of(job, REUSE_BUDGET_SECONDS);
-    if (trials_baseline(&job->trials, job->original, &job->baseline)) {
+    if (trials_baseline(&job->trials, job->original, &job->baseline) ||
+        shows_with_empty_kernels(job)) {
         shrink_workload(job);
         return true;
     }
@@ -310,7 +349,7 @@ static bool write_program(struct job *job, struct error *error)
     job_say(job, "Trying the workload as it was.");
     NOTE(job, "The shrunk program did not fail, so this one is the whole workload.");
     candidate_free(job->shrunk.best);
-    job->shrunk = (struct shrunk){case_candidate(&job->fault, error), job->baseline, false, 0};
+    job->shrunk = (struct shrunk){copy_of_original(job), job->baseline, false, 0};
     return job_write_and_try(job, error);
 }
 

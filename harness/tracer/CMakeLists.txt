@@ -1,5 +1,6 @@
 # The library that `soak watch` injects. It is never sanitized, as it lives in others' programs.
 file(GLOB sources CONFIGURE_DEPENDS *.c ${PROJECT_SOURCE_DIR}/backends/*/inject/*.c
+     ${PROJECT_SOURCE_DIR}/backends/cuda/capture/*.c ../capture/recorder/*.c
      ../probe/heap.c ../probe/site_*.c)
 add_library(soak_tracer MODULE ${sources} ../base/escape.c ../base/libraries.c)
 find_path(OPENCL_INCLUDE_DIR CL/cl_icd.h REQUIRED)

@@ -180,6 +180,11 @@ void tracer_leave(const struct traced_call *call)
         do_what_is_due(trace, call->signature);
 }
 
+bool tracer_is_in_call(void)
+{
+    return thread.depth > 0;
+}
+
 void tracer_fail(const struct traced_call *call, const char *error)
 {
     struct trace *trace = tracer_trace;

@@ -29,6 +29,8 @@ uint16_t tracer_name_call(const char *name);
 void tracer_enter(struct traced_call *call, unsigned flags, uint64_t detail);
 void tracer_leave(const struct traced_call *call);
 
+bool tracer_is_in_call(void); /* on this thread */
+
 /* Before tracer_leave. */
 void tracer_fail(const struct traced_call *call, const char *error);
 

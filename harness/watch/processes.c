@@ -47,7 +47,6 @@ static void add_process(struct session *session, const struct trace *trace)
         .began = process_began(trace->pid, NULL),
         .trace = trace,
     };
-    session->used_cuda |= strncmp(trace->backend, "cuda", sizeof trace->backend) == 0;
 }
 
 static int is_trace(const struct dirent *entry)

@@ -55,7 +55,7 @@ struct session {
     size_t process_count, processes_seen;
     struct stretch stretches[MAX_STRETCHES];
     size_t stretch_count, snapshot_count;
-    bool has_loop, is_full, used_cuda, has_death, has_warned, has_untraced_calls;
+    bool has_loop, is_full, has_death, has_warned, has_untraced_calls;
 
     /* What the processes have in common goes by the iterations of one of them. */
     const struct stretch *leader;

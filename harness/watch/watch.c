@@ -18,7 +18,7 @@
 #define START_UP_SECONDS 10.0
 #define PROGRESS_PERIOD_SECONDS 10.0
 
-enum { MAX_WAKE_FDS = 16 };
+enum { MAX_WAKE_FDS = 16, NAPS_PER_AGE = 20 };
 
 void session_end_as(struct session *session, const char *reason, const char *detail)
 {
@@ -188,7 +188,7 @@ static bool nap(struct session *session)
         fds[i] = (struct pollfd){wake_fds[i], POLLIN, 0};
     double age = clock_seconds() - session->last_news;
     bool expects_loop = !session->has_loop && session->process_count && age < START_UP_SECONDS;
-    double seconds = fmin(fmax(expects_loop ? 0 : age / 64, SHORTEST_NAP_SECONDS),
+    double seconds = fmin(fmax(expects_loop ? 0 : age / NAPS_PER_AGE, SHORTEST_NAP_SECONDS),
                           session->has_loop ? TICK_SECONDS : 0.02);
     return poll(fds, count, (int)(seconds * 1e3)) > 0;
 }
@@ -270,7 +270,7 @@ static void conclude(struct session *session)
     judged_choose(session);
     if (session->traces && session->processes_seen)
         capture_finish(session->journal, session->traces, blame_earlier_calls(session),
-                       session->request->folder, session->used_cuda);
+                       session->request->folder);
     session_end_as(session, "interrupted", "The program could not be ended.");
     struct error error;
     if (!journal_healthy(session->journal, &error)) {

@@ -101,10 +101,44 @@ static bool resolve_item(struct checker *checker, const struct step *step,
     return typed_argument(checker, text, colon + 1, item);
 }
 
-static bool resolve_list(struct checker *checker, const struct step *step,
-                         const struct operand_spec *spec, struct operand *operand)
+static bool append_item(struct checker *checker, const struct step *step,
+                        const struct operand_spec *spec, char *text, struct operand *operand)
 {
     size_t most = spec->kind == OPERAND_EXTENT ? MAX_DIMENSIONS : MAX_ITEMS;
+    if (operand->count == most)
+        return REFUSE(checker, "more than %zu items", most);
+    return resolve_item(checker, step, spec, text, ARRAY_APPEND(operand->items, operand->count));
+}
+
+/* Members are whole 64-bit words, so there is no padding to know about. */
+static bool append_struct(struct checker *checker, struct step *step,
+                          const struct operand_spec *spec, char *members, struct operand *operand,
+                          size_t *bytes)
+{
+    step->api = "cuda";
+    size_t first = operand->count;
+    for (char *text; (text = strsep(&members, "&"));) {
+        char *member = list_next(&text);
+        if (!member || !*member)
+            return REFUSE(checker, "& needs a member on each side");
+        if (!append_item(checker, step, spec, member, operand))
+            return false;
+        struct item *item = &operand->items[operand->count - 1];
+        size_t size = item->kind == ITEM_OBJECT ? sizeof(uint64_t) : item->size;
+        item->joined = operand->count - 1 > first;
+        if (item->kind == ITEM_LOCAL || !size || size % sizeof(uint64_t))
+            return REFUSE(checker, "each member of a struct is an object, a long, a double, or "
+                                   "bytes in multiples of 8");
+        if ((*bytes += size) > STRUCTS_MAX_BYTES)
+            return REFUSE(checker, "its structs have more than %d bytes", STRUCTS_MAX_BYTES);
+    }
+    return true;
+}
+
+static bool resolve_list(struct checker *checker, struct step *step,
+                         const struct operand_spec *spec, struct operand *operand)
+{
+    size_t struct_bytes = 0;
     char *list = xstrdup(operand->text);
     bool resolved = true;
     for (char *rest = list, *text; resolved && (text = list_next(&rest));) {
@@ -112,11 +146,10 @@ static bool resolve_list(struct checker *checker, const struct step *step,
         if (spec->kind == OPERAND_EXTENT && operand->count && text[0] == '0' &&
             strspn(text, "0123456789") == 3)
             resolved = REFUSE(checker, "a comma separates dimensions here: write 1024 or 1_024");
-        else if (operand->count == most)
-            resolved = REFUSE(checker, "more than %zu items", most);
+        else if (spec->kind == OPERAND_ARGUMENTS && strchr(text, '&'))
+            resolved = append_struct(checker, step, spec, text, operand, &struct_bytes);
         else
-            resolved = resolve_item(checker, step, spec, text,
-                                    ARRAY_APPEND(operand->items, operand->count));
+            resolved = append_item(checker, step, spec, text, operand);
     }
     free(list);
     return resolved;

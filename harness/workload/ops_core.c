@@ -13,7 +13,6 @@ static bool check_contents(struct step *step, enum key other, struct error *erro
     const struct operand *from = step->operand[KEY_FROM];
     if (!from->given)
         return true;
-    step->api = "opencl";
     if (step_given(step, other) || from->count != 1)
         return REFUSE("from= names one file, and does not go with %s", key_name(other));
     return from->items[0].file->size == step->bytes ||

@@ -30,6 +30,18 @@ static bool check_allocate(struct plan *plan, struct step *step, struct error *e
            check_rows(step, step_number(step, KEY_KIND) == ALLOCATE_PITCHED, error);
 }
 
+static bool check_view(struct plan *plan, struct step *step, struct error *error)
+{
+    const struct symbol *whole = step_symbol(plan, step, KEY_OF);
+    uint64_t offset = step_number(step, KEY_OFFSET);
+    uint64_t rest = offset < whole->size ? whole->size - offset : 0;
+    uint64_t size = step_given(step, KEY_SIZE) ? step->bytes : rest;
+    step_symbol(plan, step, KEY_TARGET)->size = size;
+    if (step_given(step, KEY_FAILS))
+        return REFUSE("a view makes no call, so it cannot fail");
+    return (size && size <= rest) || REFUSE("the view is not a part of '%s'", whole->name);
+}
+
 static bool check_managed(struct plan *plan, struct step *step, struct error *error)
 {
     const struct step *creator = step_creator(plan, step, KEY_TARGET);
@@ -97,6 +109,12 @@ const struct op cuda_memory_ops[] = {
                   CHOICE(KIND, "pinned|registered|managed|pitched"), OPTIONAL(WIDTH, NUMBER),
                   IN_CONTEXT},
      .check = check_allocate},
+    {.name = "view",
+     .help = "Names a part of a buffer, by default all from the offset on. It makes no call.",
+     .api = "cuda",
+     .flags = OP_BORROWS,
+     .operands = {CREATED(BUFFER), REQUIRED_OBJECT(OF, USES, TYPE(BUFFER)), RANGE_OF_BYTES},
+     .check = check_view},
     {.name = "prefetch",
      .help = "Moves managed memory to the device or the host.",
      .api = "cuda",

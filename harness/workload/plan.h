@@ -11,6 +11,8 @@ enum item_kind {
     ITEM_FILE,
 };
 
+enum { STRUCTS_MAX_BYTES = 32 << 10 }; /* of one launch */
+
 /* One member of a list. */
 struct item {
     enum item_kind kind;
@@ -19,7 +21,8 @@ struct item {
     char *bytes;
     size_t size;
     const struct workload_file *file;
-    bool once; /* a kernel argument that stays as it was set in the first iteration */
+    bool joined; /* a further member of the struct that the item before it is in */
+    bool once;   /* a kernel argument that stays as it was set in the first iteration */
 };
 
 struct operand {

@@ -192,6 +192,14 @@ static bool check_program(struct relations *relations, const struct step *step, 
            REFUSE(relations, "'%s' is not executable: build or link it first", name);
 }
 
+static void mark_in_use(struct relations *relations, const struct step *step, size_t symbol)
+{
+    const struct step *creator = &relations->plan->steps[relations->plan->symbols[symbol].creator];
+    relations->of[symbol].using = step;
+    if (is_op(creator, "view"))
+        mark_in_use(relations, step, creator->operand[KEY_OF]->object);
+}
+
 static bool follow_life(struct relations *relations, const struct step *step, size_t symbol,
                         enum access access)
 {
@@ -216,7 +224,7 @@ static bool follow_life(struct relations *relations, const struct step *step, si
     if (is_op(step, "signal"))
         return check_signal(relations, step, symbol);
     if (step->op->flags & OP_ENQUEUES)
-        relation->using = step;
+        mark_in_use(relations, step, symbol);
     return !relation->unsignalled || !is_op(step, "wait") ||
            REFUSE(relations, "this would wait for ever: the user event has had no signal");
 }

@@ -9,19 +9,10 @@ from bundles import growth, operations, reproduce, run, unpack_and_build
 from drivers import LAUNCH, READ, conda, fault, planted, pocl
 from harness import FAULTS, require
 from schema import assert_valid
+from watched import captured
 
 LOOPS = FAULTS / "captured_programs" / "captured_loops"
 PYTHON = "/usr/bin/python3"
-
-
-def captured(result):
-    """The workload's set-up and loop as lists of lines, and what it leaves out."""
-    capture = result.report["capture"]
-    assert capture["captured"], capture
-    text = (result.folder / capture["file"]).read_text()
-    setup, loop = ([line.strip() for line in part.strip().splitlines()]
-                   for part in text.split("#")[0].split("setup:")[1].split("loop:"))
-    return setup, loop, "\n".join(capture["omitted"])
 
 
 @pytest.mark.sanitize

@@ -29,3 +29,13 @@ def python_with(module):
         if shutil.which(name) and not subprocess.run([name, "-c", lacks]).returncode:
             return name
     return require(False, f"no Python has the module {module}")
+
+
+def captured(result):
+    """The workload's set-up and loop as lists of lines, and what it leaves out."""
+    capture = result.report["capture"]
+    assert capture["captured"], capture
+    text = (result.folder / capture["file"]).read_text()
+    setup, steps = ([line.strip() for line in part.splitlines() if line.startswith(" ")]
+                    for part in text.split("#")[0].split("\nloop:"))
+    return setup, steps, "\n".join(capture["omitted"])

@@ -36,7 +36,7 @@ static struct log *churn(size_t rounds, size_t fills)
 }
 
 /* The facts that capture_finish writes. Without a log, there is no file. */
-static json_t *finish(const char *folder, const struct log *log, uint64_t iterations, bool cuda)
+static json_t *finish(const char *folder, const struct log *log, uint64_t iterations)
 {
     struct error error;
     char *path = xasprintf(LOG_PATH_FORMAT, folder, 0);
@@ -45,7 +45,7 @@ static json_t *finish(const char *folder, const struct log *log, uint64_t iterat
     free(path);
     struct journal *journal = journal_create(NULL, &error);
     journal_fact(journal, "iterations", json_pack("{sI}", "completed", (json_int_t)iterations));
-    capture_finish(journal, folder, NULL, folder, cuda);
+    capture_finish(journal, folder, NULL, folder);
     json_t *facts = json_incref(journal_record(journal)->facts);
     journal_close(journal);
     return facts;
@@ -64,16 +64,16 @@ static size_t count_of(json_t *facts, const char *word)
 static void an_iteration_is_as_long_as_the_watch_counted(void **state)
 {
     struct log *log = churn(60, 20);
-    assert_int_equal(count_of(finish(*state, log, 0, false), "  fill "), 20);
-    assert_int_equal(count_of(finish(*state, log, 20, false), "  fill "), 60);
+    assert_int_equal(count_of(finish(*state, log, 0), "  fill "), 20);
+    assert_int_equal(count_of(finish(*state, log, 20), "  fill "), 60);
     free(log);
 }
 
-static void cuda_is_said_not_to_be_captured(void **state)
+static void a_missing_log_gives_a_reason(void **state)
 {
-    json_t *facts = finish(*state, NULL, 0, true);
-    assert_string_equal(json_get_text(json_object_get(facts, "capture"), "reason"),
-                        "capture is not available for CUDA programs");
+    json_t *facts = finish(*state, NULL, 0);
+    assert_non_null(strstr(json_get_text(json_object_get(facts, "capture"), "reason"),
+                           "no CUDA call that could be traced"));
     assert_null(json_object_get(facts, "workload"));
     json_decref(facts);
 }
@@ -92,7 +92,7 @@ static void a_damaged_log_gives_a_workload_or_a_reason(void **state)
             if (at % sizeof *log->entries >= offsetof(struct log_entry, op))
                 bytes[at] = (unsigned char)(rand_r(&seed) % (i % 2 ? 24 : 256));
         }
-        json_t *facts = finish(*state, log, 0, false);
+        json_t *facts = finish(*state, log, 0);
         const json_t *capture = json_object_get(facts, "capture");
         bool has_workload = json_object_get(facts, "workload") != NULL;
         assert_int_equal(has_workload, json_get_flag(capture, "captured"));
@@ -108,7 +108,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(an_iteration_is_as_long_as_the_watch_counted),
-        SCRATCH_TEST(cuda_is_said_not_to_be_captured),
+        SCRATCH_TEST(a_missing_log_gives_a_reason),
         SCRATCH_TEST(a_damaged_log_gives_a_workload_or_a_reason),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,12 +1,12 @@
 /* libcuda loads the library in CUDA_INJECTION64_PATH as it starts, and CUPTI then calls us around
  * each call of the driver and runtime APIs. Only the outermost is the program's. */
-#include "backends/cuda/inject/cupti.h"
+#include "backends/cuda/capture/capture.h"
 #include "backends/cuda/inject/driver.h"
 #include "backends/cuda/inject/meanings.h"
 
 #include <string.h>
 
-enum { CALLBACK_IDS = 1536, NOT_READY = 600, KERNEL_NAME_HASHED = 512 };
+enum { KERNEL_NAME_HASHED = 512 };
 
 static const struct traced_api cuda = {
     "cuda", (const char *const[]){"libcuda.so", "libcupti", "libcudart", NULL}};
@@ -20,6 +20,7 @@ static struct hook {
 
 static _Thread_local struct {
     unsigned depth;
+    bool is_in_callback; /* the calls that it then makes are ours */
     struct traced_call call;
 } thread;
 
@@ -73,14 +74,8 @@ static void leave(const struct hook *hook, const struct callback_data *data)
     tracer_leave(&thread.call);
 }
 
-static void on_call(void *unused, int domain, uint32_t id, const void *opaque)
+static void trace(struct hook *hook, const struct callback_data *data)
 {
-    (void)unused;
-    if ((domain != DOMAIN_DRIVER && domain != DOMAIN_RUNTIME) || id >= CALLBACK_IDS ||
-        !tracer_attach(&cuda))
-        return;
-    struct hook *hook = &hooks[domain - DOMAIN_DRIVER][id];
-    const struct callback_data *data = opaque;
     if (data->site == SITE_ENTER) {
         if (thread.depth++ == 0)
             enter(hook, data);
@@ -89,6 +84,21 @@ static void on_call(void *unused, int domain, uint32_t id, const void *opaque)
             leave(hook, data);
         thread.depth--;
     }
+}
+
+static void on_call(void *unused, int domain, uint32_t id, const void *data)
+{
+    (void)unused;
+    if (thread.is_in_callback || id >= CALLBACK_IDS || !tracer_attach(&cuda))
+        return;
+    thread.is_in_callback = true;
+    if (domain == DOMAIN_RESOURCE && id == MODULE_LOADED)
+        cuda_capture_module(data);
+    if (domain == DOMAIN_DRIVER)
+        cuda_capture_call(id, data);
+    if (domain == DOMAIN_DRIVER || domain == DOMAIN_RUNTIME)
+        trace(&hooks[domain - DOMAIN_DRIVER][id], data);
+    thread.is_in_callback = false;
 }
 
 static size_t enable_domain(const struct cupti *cupti, int domain)
@@ -106,6 +116,8 @@ static size_t enable_domain(const struct cupti *cupti, int domain)
                                                           .has_size = meaning.has_size,
                                                           .type = meaning.type,
                                                           .symbol = symbol};
+        if (domain == DOMAIN_DRIVER)
+            cuda_capture_learn(id, symbol, meaning.name, meaning.flags & CALL_MINOR);
         enabled += !meaning.is_ignored && cupti->enable(1, cupti->subscriber, domain, id) == 0;
     }
     return enabled;
@@ -116,7 +128,8 @@ int InitializeInjection(void); // NOLINT(readability-identifier-naming): libcuda
 int InitializeInjection(void) // NOLINT(readability-identifier-naming)
 {
     static atomic_flag has_run = ATOMIC_FLAG_INIT;
-    if (atomic_flag_test_and_set(&has_run) || !tracer_attach(&cuda))
+    /* Within an OpenCL call, it is the driver that uses CUDA. */
+    if (atomic_flag_test_and_set(&has_run) || tracer_is_in_call() || !tracer_attach(&cuda))
         return 1;
     struct cupti cupti;
     char reason[400];
@@ -124,5 +137,7 @@ int InitializeInjection(void) // NOLINT(readability-identifier-naming)
         tracer_give_up(&cuda, reason);
     else if (enable_domain(&cupti, DOMAIN_DRIVER) + enable_domain(&cupti, DOMAIN_RUNTIME) == 0)
         tracer_give_up(&cuda, "CUPTI would not enable any callback");
+    else
+        cupti.enable(1, cupti.subscriber, DOMAIN_RESOURCE, MODULE_LOADED);
     return 1;
 }

@@ -5,7 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { DOMAIN_DRIVER = 1, DOMAIN_RUNTIME = 2 };
+enum { DOMAIN_DRIVER = 1, DOMAIN_RUNTIME = 2, DOMAIN_RESOURCE = 3 };
+enum { CALLBACK_IDS = 1536, MODULE_LOADED = 6 };
+enum { NOT_READY = 600 }; /* a status that is no error */
 enum { SITE_ENTER = 0, SITE_EXIT = 1 };
 
 struct callback_data {
@@ -15,6 +17,33 @@ struct callback_data {
     const int *result;
     const char *symbol_name; /* of the kernel; valid only in a launch */
     void *context;
+};
+
+struct resource_data {
+    void *context, *stream;
+    const struct module_data {
+        uint32_t id;
+        size_t size;
+        const char *cubin;
+    } * module;
+};
+
+struct launch_shape {
+    unsigned grid[3], block[3], shared_bytes;
+    uintptr_t stream;
+};
+
+/* Of cuLaunchKernel, and without `extra` of cuLaunchCooperativeKernel. */
+struct launch_parameters {
+    const void *kernel;
+    struct launch_shape shape;
+    void *const *arguments, *const *extra;
+};
+
+struct launch_configuration {
+    struct launch_shape shape;
+    const void *attributes;
+    unsigned attribute_count;
 };
 
 typedef void cupti_callback(void *unused, int domain, uint32_t id, const void *data);

@@ -12,6 +12,33 @@ static void *find(const char *name)
     return library ? dlsym(library, name) : NULL;
 }
 
+static int list_by(const char *question, const void *kernel, uint16_t *offsets, uint16_t *sizes,
+                   int room)
+{
+    enum { PAST_THE_LAST = 1 }; /* CUDA_ERROR_INVALID_VALUE */
+    int (*ask)(const void *, size_t, size_t *, size_t *) = find(question);
+    int count = 0, status = 0;
+    for (size_t offset, size;
+         ask && count < room && !(status = ask(kernel, (size_t)count, &offset, &size)); count++) {
+        offsets[count] = (uint16_t)offset;
+        sizes[count] = (uint16_t)size;
+    }
+    return ask && status <= PAST_THE_LAST ? count : -1;
+}
+
+int cuda_list_parameters(const void *kernel, uint16_t *offsets, uint16_t *sizes, int room)
+{
+    int count = list_by("cuFuncGetParamInfo", kernel, offsets, sizes, room);
+    return count < 0 ? list_by("cuKernelGetParamInfo", kernel, offsets, sizes, room) : count;
+}
+
+size_t cuda_count_nodes(const void *graph)
+{
+    int (*get_nodes)(const void *, void **, size_t *) = find("cuGraphGetNodes");
+    size_t count = 0;
+    return get_nodes && get_nodes(graph, NULL, &count) == 0 ? count : 0;
+}
+
 void cuda_report_failure(const struct traced_call *call, int status)
 {
     int (*name_of)(int, const char **) = find("cuGetErrorName");

@@ -8,3 +8,9 @@ void cuda_report_failure(const struct traced_call *call, int status);
 
 /* Of the thread's current context. */
 void cuda_describe_device(void);
+
+/* `kernel` is a CUfunction or a CUkernel. Returns how many were listed, or -1 if none can be. */
+int cuda_list_parameters(const void *kernel, uint16_t *offsets, uint16_t *sizes, int room);
+
+/* 0 if it cannot be told. */
+size_t cuda_count_nodes(const void *graph);

@@ -5,12 +5,13 @@ static cl_int on_clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel
                                         cl_uint dimensions, const size_t *offset,
                                         const size_t *global, const size_t *local, EVENT_PARAMETERS)
 {
+    static const char name[] = "clEnqueueNDRangeKernel";
+    if (recorder_skips(&(struct call){.name = name, .target = kernel, .flags = LOG_LAUNCHES}))
+        return next.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local,
+                                           EVENTS);
     cl_int status =
         next.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, EVENTS);
-    struct call call = {.name = "clEnqueueNDRangeKernel",
-                        COMMAND("launch"),
-                        .target = kernel,
-                        .flags = LOG_LAUNCHES};
+    struct call call = {.name = name, COMMAND("launch"), .target = kernel, .flags = LOG_LAUNCHES};
     for (cl_uint i = 0; status == CL_SUCCESS && global && i < dimensions && i < 3; i++) {
         call.extent[i] = global[i];
         call.extent[3 + i] = local ? local[i] : 0;

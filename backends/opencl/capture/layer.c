@@ -12,6 +12,7 @@ EXPORTED cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uin
                             const cl_icd_dispatch **dispatch);
 
 cl_icd_dispatch next;
+const char recorder_backend[] = "opencl";
 
 cl_int clGetLayerInfo(cl_uint name, size_t size, void *value, size_t *size_returned)
 {

@@ -22,7 +22,9 @@ static inline void *made(void *handle, struct call *call)
 
 /* These pass a call on and note it. The rest are members of its struct call. */
 #define PASS(function, arguments, ...)                                                             \
-    noted(next.function arguments, &(struct call){.name = #function, __VA_ARGS__})
+    (recorder_skips(&(struct call){.name = #function, __VA_ARGS__})                                \
+         ? next.function arguments                                                                 \
+         : noted(next.function arguments, &(struct call){.name = #function, __VA_ARGS__}))
 #define MAKE(function, arguments, object, ...)                                                     \
     made(next.function arguments,                                                                  \
          &(struct call){.name = #function, .type = OBJECT_##object, __VA_ARGS__})

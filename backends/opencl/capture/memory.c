@@ -57,10 +57,10 @@ static cl_mem made_image(cl_mem image, const cl_image_format *format, const cl_i
     bool solid = type == CL_MEM_OBJECT_IMAGE3D;
     bool array = type == CL_MEM_OBJECT_IMAGE1D_ARRAY || type == CL_MEM_OBJECT_IMAGE2D_ARRAY;
     bool has_rows = solid || type == CL_MEM_OBJECT_IMAGE2D || type == CL_MEM_OBJECT_IMAGE2D_ARRAY;
-    call.extent[0] = shape->image_width;
-    call.extent[1] = has_rows ? shape->image_height : 0;
-    call.extent[2] = solid ? shape->image_depth : 0;
-    call.extent[3] = array ? shape->image_array_size : 0;
+    call.extent[LOG_WIDTH] = shape->image_width;
+    call.extent[LOG_HEIGHT] = has_rows ? shape->image_height : 0;
+    call.extent[LOG_DEPTH] = solid ? shape->image_depth : 0;
+    call.extent[LOG_COUNT] = array ? shape->image_array_size : 0;
     call.other = type == CL_MEM_OBJECT_IMAGE1D_BUFFER ? shape->buffer : NULL;
     call.flags = host ? LOG_HAS_DATA : 0;
     if (format->image_channel_order != CL_RGBA ||
@@ -137,7 +137,7 @@ static cl_mem on_clCreatePipe(cl_context context, cl_mem_flags flags, cl_uint pa
                               const cl_pipe_properties *properties, cl_int *status)
 {
     return MAKE(clCreatePipe, (context, flags, packet, count, properties, status), PIPE,
-                .op = "pipe", .home = context, .extent[3] = count,
+                .op = "pipe", .home = context, .extent[LOG_COUNT] = count,
                 .loss = packet == 4 ? NULL : "the workload's packets have 4 bytes");
 }
 

@@ -119,7 +119,7 @@ static cl_int noted_fill(cl_int status, const unsigned char *pattern, size_t siz
     }
     uint32_t word;
     memcpy(&word, bytes, sizeof word);
-    call.extent[5] = word;
+    call.extent[LOG_VALUE] = word;
     return noted(status, &call);
 }
 
@@ -159,8 +159,8 @@ static cl_int on_clEnqueueSVMMemFill(cl_command_queue queue, void *address, cons
 static cl_int on_clEnqueueSVMMemcpy(cl_command_queue queue, cl_bool blocks, void *to,
                                     const void *from, size_t size, EVENT_PARAMETERS)
 {
-    bool leaves = recorder_is_shared(from);
-    bool arrives = recorder_is_shared(to);
+    bool leaves = recorder_residence(from) != RESIDES_ELSEWHERE;
+    bool arrives = recorder_residence(to) != RESIDES_ELSEWHERE;
     const char *operation = !leaves ? "write" : arrives ? "copy" : "read";
     return PASS(clEnqueueSVMMemcpy, (queue, blocks, to, from, size, EVENTS), COMMAND(operation),
                 .target = leaves ? from : to, .other = leaves && arrives ? to : NULL,

@@ -10,31 +10,11 @@
 /* From cl_layer.h, which older headers lack. */
 enum { LAYER_API_VERSION = 0x4240, LAYER_API_VERSION_100 = 100 };
 
-#define UP_TO_1(F) F(0)
-#define UP_TO_2(F) UP_TO_1(F), F(1)
-#define UP_TO_3(F) UP_TO_2(F), F(2)
-#define UP_TO_4(F) UP_TO_3(F), F(3)
-#define UP_TO_5(F) UP_TO_4(F), F(4)
-#define UP_TO_6(F) UP_TO_5(F), F(5)
-#define UP_TO_7(F) UP_TO_6(F), F(6)
-#define UP_TO_8(F) UP_TO_7(F), F(7)
-#define UP_TO_9(F) UP_TO_8(F), F(8)
-#define UP_TO_10(F) UP_TO_9(F), F(9)
-#define UP_TO_11(F) UP_TO_10(F), F(10)
-#define UP_TO_12(F) UP_TO_11(F), F(11)
-#define UP_TO_13(F) UP_TO_12(F), F(12)
-#define UP_TO_14(F) UP_TO_13(F), F(13)
-#define PARAMETER(n) word a##n
 #define ARGUMENT(n) a##n
-#define ELEMENT(n) arguments[n]
 #define ZERO(n) 0
 
-typedef word any_call(UP_TO_14(PARAMETER));
-
-static any_call *_Atomic next[2][HOOK_COUNT];
-
-/* 1 + the call that an exported function has handed to the loader. */
-static _Thread_local unsigned handed_over;
+any_call *_Atomic opencl_next[2][HOOK_COUNT];
+_Thread_local unsigned opencl_handed_over;
 
 #define X(name, arity, action, operand) #name,
 static const char *const symbols[] = {TRACED_CALLS(X)};
@@ -59,20 +39,20 @@ static any_call *find_in_loader(const char *name, void *caller)
     return (any_call *)found;
 }
 
-word opencl_forward(enum route route, enum hook hook, const word *arguments, void *caller)
+any_call *opencl_find_next(enum route route, enum hook hook, void *caller)
 {
-    any_call *call = FLIGHT_LOAD(next[route][hook]);
-    if (__builtin_expect(!call && route == BY_EXPORT, 0))
-        next[route][hook] = call = find_in_loader(symbols[hook], caller);
-    if (!call)
-        return strncmp(symbols[hook], "clCreate", 8) ? (word)CL_INVALID_OPERATION : 0;
-    handed_over = route == BY_EXPORT ? hook + 1 : 0;
-    word result = call(UP_TO_14(ELEMENT));
-    handed_over = 0;
-    return result;
+    if (route == BY_EXPORT)
+        opencl_next[route][hook] = find_in_loader(symbols[hook], caller);
+    return opencl_next[route][hook];
 }
 
-/* The typedef has the compiler check the number of parameters against the header. */
+word opencl_refusal(enum hook hook)
+{
+    return strncmp(symbols[hook], "clCreate", 8) ? (word)CL_INVALID_OPERATION : 0;
+}
+
+/* The typedef has the compiler check the number of parameters against the header. A call that has
+ * been traced already leaves the layer by a jump: each frame costs a miss when the thread wakes. */
 #define X(name, arity, action, operand)                                                            \
     typedef __typeof__(name(UP_TO_##arity(ZERO))) result_of_##name;                                \
     word exported_##name(UP_TO_##arity(PARAMETER)) __asm__(#name);                                 \
@@ -81,17 +61,19 @@ word opencl_forward(enum route route, enum hook hook, const word *arguments, voi
         word arguments[MOST_PARAMETERS] = {UP_TO_##arity(ARGUMENT)};                               \
         return opencl_trace(BY_EXPORT, HOOK_##name, arguments, __builtin_return_address(0));       \
     }                                                                                              \
-    static word layered_##name(UP_TO_##arity(PARAMETER))                                           \
+    static __attribute__((noinline)) word trace_##name(UP_TO_##arity(PARAMETER), void *caller)     \
     {                                                                                              \
         word arguments[MOST_PARAMETERS] = {UP_TO_##arity(ARGUMENT)};                               \
-        return (handed_over == HOOK_##name + 1 ? pass_through : opencl_trace)(                     \
-            BY_LAYER, HOOK_##name, arguments, __builtin_return_address(0));                        \
+        return opencl_trace(BY_LAYER, HOOK_##name, arguments, caller);                             \
+    }                                                                                              \
+    static word layered_##name(UP_TO_##arity(PARAMETER))                                           \
+    {                                                                                              \
+        if (opencl_handed_over != HOOK_##name + 1)                                                 \
+            return trace_##name(UP_TO_##arity(ARGUMENT), __builtin_return_address(0));             \
+        opencl_handed_over = 0;                                                                    \
+        void *below = (void *)FLIGHT_LOAD(opencl_next[BY_LAYER][HOOK_##name]);                     \
+        return ((__typeof__(&layered_##name))below)(UP_TO_##arity(ARGUMENT));                      \
     }
-
-static word pass_through(enum route route, enum hook hook, word *arguments, void *caller)
-{
-    return opencl_forward(route, hook, arguments, caller);
-}
 
 TRACED_CALLS(X)
 #undef X
@@ -130,8 +112,8 @@ cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uint *count_
     *count_returned = count < SLOTS ? count : SLOTS;
     memcpy((void *)own, target, *count_returned * sizeof *own);
     for (size_t hook = 0; hook < HOOK_COUNT; hook++) {
-        next[BY_LAYER][hook] = (any_call *)own[layered[hook].slot];
-        own[layered[hook].slot] = next[BY_LAYER][hook] ? layered[hook].function : NULL;
+        opencl_next[BY_LAYER][hook] = (any_call *)own[layered[hook].slot];
+        own[layered[hook].slot] = opencl_next[BY_LAYER][hook] ? layered[hook].function : NULL;
     }
     *dispatch_returned = (const cl_icd_dispatch *)own;
     return CL_SUCCESS;

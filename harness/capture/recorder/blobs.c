@@ -75,6 +75,8 @@ void blobs_open(struct log *log)
 log_blob blobs_keep(enum area area, struct pieces pieces)
 {
     size_t size = pieces_size(pieces);
+    if (size > area_ends[area]) /* not worth hashing */
+        return 0;
     uint64_t hash = hash_of(pieces);
     struct memo *known = memo_in(store.by_hash, KNOWN_BITS, hash);
     if (!known->blob || known->key != hash) {
@@ -110,6 +112,16 @@ log_blob blobs_keep_literal(const char *literal)
         *known = (struct memo){(uintptr_t)literal,
                                blobs_keep_bytes(AREA_WORDS, literal, strlen(literal))};
     return known->blob;
+}
+
+bool blobs_is_text(log_blob blob, const char *text)
+{
+    return strcmp((const char *)store.bytes + blob + sizeof(uint32_t), text) == 0;
+}
+
+size_t blobs_room(enum area area)
+{
+    return area_ends[area] - store.next[area];
 }
 
 log_blob blobs_stand_in(enum area area, size_t size)

@@ -23,6 +23,9 @@ log_blob blobs_keep_bytes(enum area area, const void *bytes, size_t size);
 log_blob blobs_keep_text(const char *text);
 log_blob blobs_keep_literal(const char *literal);
 
+bool blobs_is_text(log_blob blob, const char *text);
+size_t blobs_room(enum area area);
+
 /* The latest that was kept with this size, or 0. */
 log_blob blobs_stand_in(enum area area, size_t size);
 

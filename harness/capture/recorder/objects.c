@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-enum { BUCKET_BITS = 15, MAX_ALIVE = LOG_OBJECTS / 4 * 3, MAX_KERNELS = 1024, MAX_SEARCHED = 256 };
+enum { BUCKET_BITS = 15, MAX_ALIVE = LOG_OBJECTS / 4 * 3, MAX_KERNELS = 1024 };
 
 static struct {
     struct node nodes[LOG_OBJECTS];
     uint16_t buckets[1 << BUCKET_BITS];
+    uint16_t by_address[MAX_ALIVE]; /* slots, in order */
     struct arguments arguments[MAX_KERNELS];
-    struct node *shared[MAX_SEARCHED];
-    size_t shared_count, alive, cursor;
+    size_t address_count, alive, cursor;
 } table;
 
 void objects_open(void)
@@ -25,41 +25,76 @@ static uint16_t *bucket_of(const void *handle)
     return &table.buckets[(uintptr_t)handle * 0x9e3779b97f4a7c15ULL >> (64 - BUCKET_BITS)];
 }
 
-static unsigned family_of(unsigned type)
+/* How many allocations begin at or below an address. */
+static size_t rank_of(uintptr_t address)
 {
-    return type == OBJECT_SVM || type == OBJECT_MAPPING ? type : OBJECT_BUFFER;
+    size_t low = 0;
+    for (size_t high = table.address_count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if ((uintptr_t)table.nodes[table.by_address[middle]].handle <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
-struct node *objects_find(const void *handle, enum object_type type)
+static struct node *last_overlapping(uintptr_t begin, size_t size)
 {
+    size_t rank = rank_of(begin + size - 1);
+    struct node *node = rank ? &table.nodes[table.by_address[rank - 1]] : NULL;
+    return node && (uintptr_t)node->handle + node->size > begin ? node : NULL;
+}
+
+struct node *objects_find(const void *handle, enum family family)
+{
+    if (family == BY_ADDRESS)
+        return last_overlapping((uintptr_t)handle, 1);
     for (uint16_t slot = *bucket_of(handle); slot; slot = table.nodes[slot].next)
-        if (table.nodes[slot].handle == handle &&
-            family_of(table.nodes[slot].type) == family_of(type))
+        if (table.nodes[slot].handle == handle && table.nodes[slot].family == family)
             return &table.nodes[slot];
     return NULL;
 }
 
-struct node *objects_find_around(const void *address)
+static uint16_t slot_of(const struct node *node)
 {
-    struct node *node = objects_find(address, OBJECT_SVM);
-    for (size_t i = 0; !node && i < table.shared_count; i++)
-        if ((uintptr_t)address - (uintptr_t)table.shared[i]->handle < table.shared[i]->size)
-            node = table.shared[i];
-    return node;
+    return (uint16_t)(node - table.nodes);
 }
 
-static void forget(struct node *node)
+/* Children are mostly made just after their parent, so the search starts there. */
+struct node *objects_next_child(const struct node *parent, const struct node *previous)
+{
+    uint16_t home = slot_of(parent);
+    for (size_t slot = slot_of(previous ? previous : parent);
+         parent->children && (slot = (slot + 1) % LOG_OBJECTS) != home;) {
+        struct node *node = &table.nodes[slot];
+        if (node->references && (node->parents[0] == home || node->parents[1] == home))
+            return node;
+    }
+    return NULL;
+}
+
+static void add_address(const struct node *node)
+{
+    size_t rank = rank_of((uintptr_t)node->handle);
+    memmove(&table.by_address[rank + 1], &table.by_address[rank],
+            (table.address_count++ - rank) * sizeof *table.by_address);
+    table.by_address[rank] = slot_of(node);
+}
+
+static void remove_address(const struct node *node)
+{
+    size_t rank = rank_of((uintptr_t)node->handle);
+    memmove(&table.by_address[rank - 1], &table.by_address[rank],
+            (table.address_count-- - rank) * sizeof *table.by_address);
+}
+
+static void unlink_handle(const struct node *node)
 {
     uint16_t *link = bucket_of(node->handle);
     while (&table.nodes[*link] != node)
         link = &table.nodes[*link].next;
     *link = node->next;
-    if (node->arguments)
-        node->arguments->taken = false;
-    for (size_t i = 0; node->type == OBJECT_SVM && i < table.shared_count; i++)
-        if (table.shared[i] == node)
-            table.shared[i] = table.shared[--table.shared_count];
-    table.alive -= node->type != OBJECT_EVENT;
 }
 
 /* A program may release its context, and later get it back by asking a queue. */
@@ -67,7 +102,11 @@ static void vacate_if_unneeded(struct node *node)
 {
     if (node->references || node->children)
         return;
-    forget(node);
+    if (node->family != BY_ADDRESS)
+        unlink_handle(node);
+    if (node->arguments)
+        node->arguments->taken = false;
+    table.alive -= !node->is_fleeting;
     for (size_t i = 0; i < 2; i++) {
         if (node->parents[i]) {
             table.nodes[node->parents[i]].children--;
@@ -78,6 +117,8 @@ static void vacate_if_unneeded(struct node *node)
 
 void objects_remove(struct node *node)
 {
+    if (node->family == BY_ADDRESS)
+        remove_address(node);
     node->references = 0;
     vacate_if_unneeded(node);
 }
@@ -87,24 +128,24 @@ static struct node *next_free_node(void)
     for (;;) {
         table.cursor = table.cursor % (LOG_OBJECTS - 1) + 1;
         struct node *node = &table.nodes[table.cursor];
-        if (node->references && node->type == OBJECT_EVENT)
+        if (node->references && node->is_fleeting)
             objects_remove(node);
         if (!node->references && !node->children)
             return node;
     }
 }
 
-static struct arguments *take_arguments(void)
+void objects_reserve_arguments(struct node *kernel)
 {
     for (struct arguments *each = table.arguments; each < table.arguments + MAX_KERNELS; each++) {
         if (!each->taken) {
             memset(each->items, 0, each->count * sizeof *each->items);
             each->count = 0;
             each->taken = true;
-            return each;
+            kernel->arguments = each;
+            return;
         }
     }
-    return NULL;
 }
 
 static uint16_t adopt(log_ref parent)
@@ -114,23 +155,28 @@ static uint16_t adopt(log_ref parent)
     return slot;
 }
 
-struct node *objects_add(const void *handle, enum object_type type, size_t size, log_ref home,
-                         log_ref other)
+struct node *objects_add(struct node about, log_ref home, log_ref other)
 {
     if (table.alive == MAX_ALIVE)
         return NULL;
+    about.parents[0] = adopt(home);
+    about.parents[1] = adopt(other);
+    about.references = 1;
+    if (about.family == BY_ADDRESS) {
+        about.size += !about.size;
+        /* What was there has been freed in a way that we did not see. */
+        for (struct node *old; (old = last_overlapping((uintptr_t)about.handle, about.size));)
+            objects_remove(old);
+    }
     struct node *node = next_free_node();
-    *node = (struct node){.handle = handle,
-                          .size = size,
-                          .arguments = type == OBJECT_KERNEL ? take_arguments() : NULL,
-                          .ref = node->ref + LOG_OBJECTS,
-                          .references = 1,
-                          .parents = {adopt(home), adopt(other)},
-                          .next = *bucket_of(handle),
-                          .type = (uint8_t)type};
-    *bucket_of(handle) = (uint16_t)table.cursor;
-    table.alive += type != OBJECT_EVENT;
-    if (type == OBJECT_SVM && table.shared_count < MAX_SEARCHED)
-        table.shared[table.shared_count++] = node;
+    about.ref = node->ref + LOG_OBJECTS;
+    *node = about;
+    if (node->family == BY_ADDRESS) {
+        add_address(node);
+    } else {
+        node->next = *bucket_of(node->handle);
+        *bucket_of(node->handle) = slot_of(node);
+    }
+    table.alive += !node->is_fleeting;
     return node;
 }

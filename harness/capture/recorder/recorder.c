@@ -1,18 +1,13 @@
 #include "capture/recorder/recorder.h"
 
-#include "base/clock.h"
-#include "capture/recorder/objects.h"
+#include "capture/recorder/arguments.h"
+#include "capture/recorder/log_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -21,16 +16,9 @@ enum { FIRST_CREDIT = 16 << 20, CREDIT_PER_CALL = 16 };
 
 enum { SPINS = 200 };
 
-/* After a loop has filled the ring this quickly, the recorder only follows objects for a while. */
-#define FAST_LAP_SECONDS 0.1
-#define REST_SECONDS 0.25
-enum { BEATS_PER_LOOK = 64 };
-
 static atomic_flag lock = ATOMIC_FLAG_INIT;
 static struct log *_Atomic open_log;
 static size_t credit = FIRST_CREDIT;
-static double lap_began;
-static _Atomic double rest_ends; /* 0 while recording */
 static uint16_t thread_count;
 static pthread_key_t thread_number;
 
@@ -39,41 +27,15 @@ static void stop(void)
     open_log = NULL;
 }
 
-static int create_file(const char *folder)
-{
-    for (int number = 0; number < LOG_FILES; number++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, LOG_PATH_FORMAT, folder, number);
-        int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-        if (fd >= 0 || errno != EEXIST)
-            return fd;
-    }
-    return -1;
-}
-
-/* The program must get neither SIGXFSZ from a limit nor SIGBUS from a full disk. */
-static struct log *map_file(int fd)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < sizeof(struct log) ||
-        posix_fallocate(fd, 0, sizeof(struct log)) != 0)
-        return NULL;
-    void *log = mmap(NULL, sizeof(struct log), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    return log == MAP_FAILED ? NULL : memset(log, 0, sizeof(struct log));
-}
-
 static void open_once(void)
 {
     int saved_errno = errno;
-    const char *folder = getenv(CAPTURE_VARIABLE);
-    int fd = folder ? create_file(folder) : -1;
-    struct log *log = fd >= 0 ? map_file(fd) : NULL;
-    if (fd >= 0)
-        close(fd);
+    struct log *log = log_file_create();
     if (log && pthread_key_create(&thread_number, NULL) == 0 &&
         pthread_atfork(NULL, NULL, stop) == 0) {
         blobs_open(log);
         objects_open();
+        log->facts[LOG_BACKEND] = blobs_keep_literal(recorder_backend);
         log->magic = LOG_MAGIC;
         open_log = log;
     }
@@ -114,9 +76,9 @@ static struct node *find(const void *handle, unsigned flags)
 {
     if (!handle)
         return NULL;
-    if (flags & LOG_SHARED)
-        return objects_find_around(handle);
-    return objects_find(handle, flags & LOG_MAPPING ? OBJECT_MAPPING : OBJECT_BUFFER);
+    return objects_find(handle, flags & LOG_SHARED    ? BY_ADDRESS
+                                : flags & LOG_MAPPING ? BY_MAPPING
+                                                      : BY_HANDLE);
 }
 
 static log_ref ref_of(const void *handle, const struct node *node)
@@ -147,17 +109,57 @@ static void keep_contents(struct log_entry *object, const void *contents)
     stand_in(object, AREA_CONTENTS, object->size);
 }
 
+static bool is_readable(const void *address)
+{
+    char byte;
+    int saved_errno = errno;
+    bool readable = process_vm_readv(getpid(), &(struct iovec){&byte, 1}, 1,
+                                     &(struct iovec){(void *)address, 1}, 1, 0) == 1;
+    errno = saved_errno;
+    return readable;
+}
+
+static void take_first_contents(struct log_entry *object, struct node *node,
+                                const struct call *call)
+{
+    if ((call->flags & RECORDER_UNTRUSTED) && !is_readable(call->contents))
+        return;
+    if (node->family == BY_ADDRESS && contents_hold_address(call->contents, call->size))
+        node->obstacle = "it takes a buffer that holds addresses";
+    else if (call->size == object->size)
+        keep_contents(object, call->contents);
+}
+
 /* An object's description gains what later calls do to it: its build, and its first contents. */
-static void amend(struct log_entry *object, const struct call *call, const struct log_entry *entry)
+static void amend(struct log_entry *object, struct node *node, const struct call *call,
+                  const struct log_entry *entry)
 {
     if (call->flags & (LOG_BUILDS | LOG_COMPILES)) {
         object->flags |= call->flags & (LOG_BUILDS | LOG_COMPILES);
         object->text = entry->text;
     }
-    if (call->contents && call->size == object->size && !(object->flags & LOG_HAS_DATA))
-        keep_contents(object, call->contents);
+    if (call->contents && !(object->flags & LOG_HAS_DATA))
+        take_first_contents(object, node, call);
     if (call->contents || (call->flags & LOG_HAS_DATA))
         object->flags |= LOG_HAS_DATA;
+}
+
+static const struct arguments *arguments_of(struct log_entry *entry, const struct call *call,
+                                            const struct node *kernel)
+{
+    static struct arguments passed;
+    if (call->flags & LOG_OPAQUE)
+        return NULL;
+    if (!call->launch) {
+        entry->target = kernel->arguments ? entry->target : LOG_UNKNOWN;
+        return kernel->arguments;
+    }
+    const char *obstacle = arguments_split(call->launch, &passed);
+    if (!obstacle)
+        return &passed;
+    entry->flags |= LOG_OPAQUE;
+    entry->loss = blobs_keep_literal(obstacle);
+    return NULL;
 }
 
 static void add_items(struct log *log, struct log_entry *entry, const struct call *call,
@@ -171,44 +173,62 @@ static void add_items(struct log *log, struct log_entry *entry, const struct cal
     }
     if (call->wait_count > LOG_MAX_WAITS)
         entry->loss = blobs_keep_literal("only its first 64 events are waited for");
-    if (!(call->flags & LOG_LAUNCHES) || !target)
-        return;
-    if (!target->arguments)
-        entry->target = LOG_UNKNOWN;
-    for (; target->arguments && entry->argument_count < target->arguments->count;
-         entry->argument_count++)
-        log->items[log->item_count++ % LOG_ITEMS] = target->arguments->items[entry->argument_count];
+    const struct arguments *arguments =
+        call->flags & LOG_LAUNCHES && target ? arguments_of(entry, call, target) : NULL;
+    for (; arguments && entry->argument_count < arguments->count; entry->argument_count++)
+        log->items[log->item_count++ % LOG_ITEMS] = arguments->items[entry->argument_count];
 }
 
-static log_ref add_object(struct log *log, const void *handle, enum object_type type,
-                          const struct log_entry *entry)
+static struct node *add_object(struct log *log, struct node about, const struct log_entry *entry)
 {
-    bool is_event = type == OBJECT_EVENT;
-    struct node *node = objects_add(handle, type, entry->size, is_event ? 0 : entry->home,
-                                    is_event ? 0 : entry->other);
+    struct node *node = objects_add(about, about.is_fleeting ? 0 : entry->home,
+                                    about.is_fleeting ? 0 : entry->other);
     if (!node) {
         log->overflowed = true;
         stop();
     }
-    return ref_of(handle, node);
+    return node;
+}
+
+static struct node describe_created(const struct call *call)
+{
+    bool has_address = call->type == OBJECT_SVM || call->flags & RECORDER_AT_ADDRESS;
+    return (struct node){.handle = call->created,
+                         .size = call->size,
+                         .obstacle = call->obstacle,
+                         .type = (uint8_t)call->type,
+                         .family = has_address                    ? BY_ADDRESS
+                                   : call->type == OBJECT_MAPPING ? BY_MAPPING
+                                                                  : BY_HANDLE,
+                         .is_fleeting =
+                             call->type == OBJECT_EVENT && !(call->flags & RECORDER_UNCOUNTED),
+                         .is_on_host = call->flags & RECORDER_ON_HOST};
 }
 
 static void create(struct log *log, struct log_entry *entry, const struct call *call)
 {
+    struct node about = describe_created(call);
+    bool is_counted = !(call->flags & RECORDER_UNCOUNTED);
+    struct node *node = is_counted ? NULL : objects_find(about.handle, about.family);
+    if (node) /* it has ended in a way that we did not see */
+        objects_remove(node);
+    node = add_object(log, about, entry);
     entry->type = (uint16_t)call->type;
-    entry->created = add_object(log, call->created, call->type, entry);
+    entry->created = ref_of(call->created, node);
     if (call->contents)
         keep_contents(entry, call->contents);
     if (call->code.count) {
         entry->data = blobs_keep(AREA_CODE, call->code);
         stand_in(entry, AREA_CODE, pieces_size(call->code));
     }
-    if (call->type != OBJECT_EVENT)
+    if (!about.is_fleeting)
         log->objects[entry->created % LOG_OBJECTS] = *entry;
-    const struct node *original = call->type == OBJECT_KERNEL ? find(call->other, 0) : NULL;
-    struct node *clone = original && original->arguments ? find(call->created, 0) : NULL;
-    if (clone && clone->arguments)
-        *clone->arguments = *original->arguments;
+    if (!node || !is_counted || call->type != OBJECT_KERNEL)
+        return;
+    objects_reserve_arguments(node);
+    const struct node *original = find(call->other, 0);
+    if (node->arguments && original && original->arguments)
+        *node->arguments = *original->arguments;
 }
 
 static void take_effect(struct log *log, struct log_entry *entry, const struct call *call,
@@ -216,8 +236,11 @@ static void take_effect(struct log *log, struct log_entry *entry, const struct c
 {
     if (target && (call->flags & LOG_SHARED))
         entry->offset = (uintptr_t)call->target - (uintptr_t)target->handle;
-    if (target && target->type != OBJECT_EVENT)
-        amend(&log->objects[target->ref % LOG_OBJECTS], call, entry);
+    const struct node *other = call->flags & LOG_SHARED ? find(call->other, call->flags) : NULL;
+    if (other)
+        entry->extent[LOG_OTHER_OFFSET] = (uintptr_t)call->other - (uintptr_t)other->handle;
+    if (target && !target->is_fleeting)
+        amend(&log->objects[target->ref % LOG_OBJECTS], target, call, entry);
     if (call->created)
         create(log, entry, call);
     if (target && (call->flags & LOG_RETAINS))
@@ -264,14 +287,6 @@ static void describe(struct log *log, struct log_entry *entry, const struct call
     take_effect(log, entry, call, target);
 }
 
-static void end_lap(void)
-{
-    double now = clock_seconds();
-    bool rests = now - lap_began < FAST_LAP_SECONDS;
-    lap_began = rests ? now + REST_SECONDS : now;
-    rest_ends = rests ? lap_began : 0;
-}
-
 static void append(struct log *log, const struct call *call, struct node *target)
 {
     uint64_t count = log->entry_count;
@@ -281,67 +296,73 @@ static void append(struct log *log, const struct call *call, struct node *target
     describe(log, entry, call, target);
     if (!(call->flags & LOG_FAILED)) {
         add_items(log, entry, call, target);
-        if (call->event)
-            entry->event = add_object(log, *(const void *const *)call->event, OBJECT_EVENT, entry);
+        const void *event = call->event ? *(const void *const *)call->event : NULL;
+        struct node about = {.handle = event, .type = OBJECT_EVENT, .is_fleeting = true};
+        entry->event = ref_of(event, event ? add_object(log, about, entry) : NULL);
     }
     atomic_store_explicit(&log->entry_count, count + 1, memory_order_release);
     if ((count + 1) % LOG_ENTRIES == 0)
-        end_lap();
+        pace_end_lap();
 }
 
-static bool is_resting(struct log *log, const struct call *call)
+static void record(struct log *log, const struct call *call, struct node *target, bool is_logged)
 {
-    if (!(call->flags & LOG_OFF_BEAT)) {
-        uint64_t beats = atomic_load_explicit(&log->beat_count, memory_order_relaxed) + 1;
-        atomic_store_explicit(&log->beat_count, beats, memory_order_relaxed);
-        if (beats % BEATS_PER_LOOK == 0 && rest_ends > 0 && clock_seconds() >= rest_ends)
-            rest_ends = 0;
+    struct log_entry unlogged;
+    if (is_logged)
+        append(log, call, target);
+    else if (target || call->created)
+        describe(log, &unlogged, call, target);
+}
+
+static void release_children(struct log *log, const struct call *call, const struct node *parent,
+                             bool is_logged)
+{
+    struct call release = {
+        .name = call->name, .op = call->op, .loss = call->loss, .flags = LOG_RELEASES};
+    for (struct node *child = NULL; (child = objects_next_child(parent, child));) {
+        release.target = child->handle;
+        record(log, &release, child, is_logged);
     }
-    return rest_ends > 0;
-}
-
-static bool changes_objects(const struct call *call)
-{
-    return call->created || call->contents ||
-           (call->flags & (LOG_RELEASES | LOG_RETAINS | LOG_BUILDS | LOG_COMPILES | LOG_HAS_DATA));
 }
 
 void recorder_note(const struct call *call)
 {
     struct log *log = open_log;
-    bool rests = log && is_resting(log, call);
-    if ((rests && !changes_objects(call)) || !(log = enter()))
+    if (log && !(call->flags & LOG_OFF_BEAT))
+        pace_beat(log, call_heard(call));
+    bool rests = pace.rests;
+    if ((rests && !call_changes_objects(call)) || !(log = enter()))
         return;
     struct node *target = find(call->target, call->flags);
-    struct log_entry unlogged;
-    if (!is_absorbed(log, call, target)) {
-        if (!rests)
-            append(log, call, target);
-        else if (target || call->created)
-            describe(log, &unlogged, call, target);
-    }
+    if (target && (call->flags & RECORDER_TAKES_ALONG))
+        release_children(log, call, target, !rests);
+    if (!is_absorbed(log, call, target))
+        record(log, call, target, !rests);
     leave();
 }
 
-static struct log_item argument_of(size_t size, const void *value)
+void recorder_adopt(const struct call *call)
 {
-    if (!size) {
-        const struct node *shared = objects_find_around(value);
-        if (!value)
-            return (struct log_item){.kind = LOG_BYTES, .size = sizeof value};
-        return (struct log_item){.kind = LOG_OBJECT,
-                                 .size = shared && shared->handle != value,
-                                 .object = ref_of(value, shared)};
-    }
-    struct log_item item = {.kind = value ? LOG_BYTES : LOG_LOCAL, .size = (uint32_t)size};
-    if (value && size <= sizeof item.bytes)
-        memcpy(item.bytes, value, size);
-    else if (value && !(item.blob = blobs_keep_bytes(AREA_ARGUMENTS, value, size)))
-        item.blob = blobs_stand_in(AREA_ARGUMENTS, size);
-    const void *handle;
-    memcpy(&handle, item.bytes, sizeof handle);
-    const struct node *object = size == sizeof handle ? find(handle, 0) : NULL;
-    return object ? (struct log_item){.kind = LOG_OBJECT, .object = object->ref} : item;
+    struct log *log = enter();
+    if (!log)
+        return;
+    record(log, call, NULL, false);
+    leave();
+}
+
+/* Libraries load many large images, and must leave room for the program's own. */
+void recorder_keep_image(const void *bytes, size_t size)
+{
+    struct log *log = enter();
+    if (!log)
+        return;
+    bool fits = log->image_count < LOG_IMAGES && size <= blobs_room(AREA_CODE) / 4 * 3;
+    log_blob image = fits ? blobs_keep_bytes(AREA_CODE, bytes, size) : 0;
+    for (size_t i = 0; image && i < log->image_count; i++)
+        image = log->images[i] == image ? 0 : image;
+    if (image)
+        log->images[log->image_count++] = image;
+    leave();
 }
 
 void recorder_set_argument(const void *kernel, size_t index, size_t size, const void *value)
@@ -354,20 +375,49 @@ void recorder_set_argument(const void *kernel, size_t index, size_t size, const 
         /* The last place stays unset, and so tells of a kernel with too many arguments. */
         size_t place = index < LOG_MAX_ARGUMENTS - 1 ? index : LOG_MAX_ARGUMENTS - 1;
         if (place < LOG_MAX_ARGUMENTS - 1)
-            arguments->items[place] = argument_of(size, value);
+            arguments->items[place] = argument_item(size, value);
         if (place >= arguments->count)
             arguments->count = (uint16_t)(place + 1);
     }
     leave();
 }
 
-bool recorder_is_shared(const void *address)
+enum residence recorder_residence(const void *address)
 {
     if (!enter())
-        return false;
-    bool shared = objects_find_around(address) != NULL;
+        return RESIDES_ELSEWHERE;
+    const struct node *memory = objects_find(address, BY_ADDRESS);
+    enum residence residence = !memory              ? RESIDES_ELSEWHERE
+                               : memory->is_on_host ? RESIDES_PINNED
+                                                    : RESIDES_ON_DEVICE;
     leave();
-    return shared;
+    return residence;
+}
+
+bool recorder_knows_as(const void *handle, const char *name)
+{
+    const struct log *log = enter();
+    if (!log)
+        return false;
+    const struct node *node = find(handle, 0);
+    log_blob known = node ? log->objects[node->ref % LOG_OBJECTS].text : 0;
+    bool knows = node && node->references && (!name || !known || blobs_is_text(known, name));
+    leave();
+    return knows;
+}
+
+bool recorder_knows(const void *handle)
+{
+    return recorder_knows_as(handle, NULL);
+}
+
+void recorder_set_caveat(const char *sentence)
+{
+    struct log *log = pace.rests ? NULL : enter();
+    if (!log)
+        return;
+    log->facts[LOG_CAVEAT] = blobs_keep_literal(sentence);
+    leave();
 }
 
 void recorder_set_fact(enum log_fact fact, const char *text)

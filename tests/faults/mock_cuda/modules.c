@@ -68,6 +68,21 @@ static CUresult load(CUmodule *module, const char *image, unsigned count, CUjit_
     return CUDA_SUCCESS;
 }
 
+/* `.param .u32 name`, or for a struct `.param .align 8 .b8 name[24]`. */
+static long parameter_size(const char *at)
+{
+    return at[strlen(".param .")] == 'a' ? strtol(strchr(at, '[') + 1, NULL, 10)
+                                         : strtol(at + strlen(".param .u"), NULL, 10) / 8;
+}
+
+/* A built-in kernel also takes its pointers as the first members of one struct. */
+static bool has_parameters_of(const char *sizes, const struct mock_kernel *kernel)
+{
+    size_t pointers = strspn(kernel->sizes, "8");
+    return strcmp(sizes, kernel->sizes) == 0 ||
+           (pointers > 1 && !kernel->sizes[pointers] && (size_t)*sizes >= '0' + 8 * pointers);
+}
+
 static bool read_entry(CUmodule module, const char *name)
 {
     char entry[NAME_SIZE + 16];
@@ -75,7 +90,7 @@ static bool read_entry(CUmodule module, const char *name)
     const char *at = strstr(module->text, entry);
     const char *end = at ? strchr(at, ')') : NULL;
     for (size_t i = 0; end && i < MOCK_ARGUMENTS && (at = strstr(at + 1, ".param .")) && at < end;)
-        module->sizes[i++] = (char)('0' + strtol(at + strlen(".param .u"), NULL, 10) / 8);
+        module->sizes[i++] = (char)('0' + parameter_size(at));
     return end != NULL;
 }
 
@@ -89,7 +104,7 @@ static CUresult get_function(void *function, CUmodule module, const char *name)
     REQUIRE(*module->text ? read_entry(module, name) : module->kernel != NULL, NOT_FOUND);
     if (!*module->text)
         snprintf(module->sizes, sizeof module->sizes, "%s", module->kernel->sizes);
-    else if (module->kernel && strcmp(module->sizes, module->kernel->sizes) != 0)
+    else if (module->kernel && !has_parameters_of(module->sizes, module->kernel))
         module->kernel = NULL;
     *(CUmodule *)function = module;
     return CUDA_SUCCESS;
@@ -213,8 +228,12 @@ static CUresult launch(CUmodule function, const uint64_t grid[3], const uint64_t
     struct command command = {mock_run_kernel, .faults = is_bad_run(function->name),
                               .grid = {grid[0] * block[0], grid[1] * block[1], grid[2] * block[2]},
                               .subject = function->kernel};
-    for (size_t i = 0; function->sizes[i]; i++)
-        memcpy(&command.values[i], arguments[i], (size_t)(function->sizes[i] - '0'));
+    for (size_t i = 0, word = 0; function->sizes[i]; i++) {
+        size_t size = (size_t)(function->sizes[i] - '0');
+        REQUIRE(8 * word + size <= sizeof command.values, INVALID_VALUE);
+        memcpy(&command.values[word], arguments[i], size);
+        word += (size + 7) / 8;
+    }
     return mock_enqueue(stream, &command);
 }
 

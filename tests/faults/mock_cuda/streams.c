@@ -273,6 +273,15 @@ CUresult cuGraphClone(CUgraph *copy, CUgraph graph)
     return copy_graph(copy, graph, GRAPH);
 }
 
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count);
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
+{
+    BEGIN(0);
+    REQUIRE(mock_is(graph, GRAPH) && !nodes, INVALID_VALUE);
+    *count = graph->nodes.count;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *instance, CUgraph graph, unsigned long long flags)
 {
     BEGIN(flags);

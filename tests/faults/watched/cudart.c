@@ -1,7 +1,8 @@
-/* A stand-in for CUDA's runtime, which loads the injected library as libcuda does. */
+/* A stand-in for CUDA's runtime. */
 #include "cudart.h"
 
 #include "backends/cuda/inject/cupti.h"
+#include "injected.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -11,20 +12,12 @@ enum { ON_THE_DEVICE = 16 << 10 }; /* bytes of every allocation */
 
 static void call_back(int site, int domain, uint32_t id, const uintptr_t *parameters)
 {
-    static void (*forward)(int, uint32_t, const void *);
-    static bool has_started;
-    if (!has_started && getenv("CUDA_INJECTION64_PATH")) {
-        has_started = true;
-        void *injected = dlopen(getenv("CUDA_INJECTION64_PATH"), RTLD_LAZY);
-        ((int (*)(void))dlsym(injected, "InitializeInjection"))();
-        forward = dlsym(dlopen("libcupti.so", RTLD_LAZY | RTLD_NOLOAD), "stand_in_call_back");
-        return;
-    }
     const int result = 0;
-    const char *kernel = id == STAND_IN_LAUNCH ? *(const char *const *)parameters : NULL;
-    if (forward)
-        forward(domain, id,
-                &(struct callback_data){site, "", parameters, &result, kernel, &forward});
+    bool launches = domain == DOMAIN_RUNTIME && id == STAND_IN_LAUNCH;
+    const char *kernel = launches ? *(const char *const *)parameters : NULL;
+    static char context;
+    injected_call_back(domain, id,
+                       &(struct callback_data){site, "", parameters, &result, kernel, &context});
 }
 
 /* Where the mock driver is in the library path, the runtime has a context and real memory. */
@@ -46,10 +39,10 @@ static int call(uint32_t id, const uintptr_t *parameters)
     call_back(SITE_ENTER, DOMAIN_RUNTIME, id, parameters);
     if (id == STAND_IN_MALLOC) {
         static uintptr_t address;
-        call_back(SITE_ENTER, DOMAIN_DRIVER, id, parameters);
+        call_back(SITE_ENTER, DOMAIN_DRIVER, DRIVER_cuMemAlloc, parameters);
         if (call_driver("cuMemAlloc_v2", parameters[0], ON_THE_DEVICE) != 0)
             **(uintptr_t *const *)parameters = address += 512;
-        call_back(SITE_EXIT, DOMAIN_DRIVER, id, parameters);
+        call_back(SITE_EXIT, DOMAIN_DRIVER, DRIVER_cuMemAlloc, parameters);
     } else if (id == STAND_IN_FREE) {
         call_driver("cuMemFree_v2", parameters[0], 0);
     } else if (getenv("MOCK_GPU_STATE")) {

@@ -1,5 +1,8 @@
-/* The little of CUDA's runtime that the stand-in has. */
+/* The little of CUDA's runtime that the stand-in has, and the numbers of its and the driver's
+ * calls. */
 #pragma once
+
+#include "backends/cuda/declarations.h"
 
 #include <stddef.h>
 
@@ -12,6 +15,9 @@
 
 #define X(name, symbol) STAND_IN_##name,
 enum { STAND_IN_NONE, STAND_IN_CALLS(X) STAND_IN_END };
+#undef X
+#define X(call, suffix, version, parameters) DRIVER_##call,
+enum { DRIVER_NONE, CUDA_CALLS(X) DRIVER_END };
 #undef X
 
 int cudaMalloc(void **memory, size_t size);

@@ -1,5 +1,4 @@
-/* A stand-in for CUPTI. Its driver domain has one call, cuMemAlloc. With CUPTI_IS_TAKEN it refuses.
- */
+/* A stand-in for CUPTI. With CUPTI_IS_TAKEN it refuses. */
 #include "backends/cuda/inject/cupti.h"
 #include "cudart.h"
 
@@ -12,7 +11,7 @@ int cuptiGetResultString(int status, const char **text);
 void stand_in_call_back(int domain, uint32_t id, const void *data);
 
 static cupti_callback *subscribed;
-static bool enabled[DOMAIN_RUNTIME + 1][STAND_IN_END];
+static bool enabled[DOMAIN_RESOURCE + 1][DRIVER_END];
 
 int cuptiSubscribe(void **subscriber, cupti_callback *callback, void *unused)
 {
@@ -32,9 +31,13 @@ int cuptiGetCallbackName(int domain, uint32_t id, const char **name)
 {
 #define X(name, symbol) symbol,
     static const char *const symbols[] = {NULL, STAND_IN_CALLS(X)};
-    if (id >= (domain == DOMAIN_DRIVER ? STAND_IN_MALLOC + 1 : STAND_IN_END))
+#undef X
+#define X(call, suffix, version, parameters) #call #suffix,
+    static const char *const driver_symbols[] = {NULL, CUDA_CALLS(X)};
+#undef X
+    if (id >= (domain == DOMAIN_DRIVER ? DRIVER_END : STAND_IN_END))
         return 1;
-    *name = domain == DOMAIN_DRIVER ? "cuMemAlloc_v2" : symbols[id];
+    *name = domain == DOMAIN_DRIVER ? driver_symbols[id] : symbols[id];
     return 0;
 }
 

@@ -1,0 +1,15 @@
+/* Where a kernel's parameters lie. The driver is asked once for each kernel: its answer ends in an
+ * error, which it may write to the user's log. */
+#pragma once
+
+#include "capture/log.h"
+
+struct layout {
+    int count; /* -1 if the driver cannot tell; above LOG_MAX_ARGUMENTS if there are too many */
+    uint16_t offsets[LOG_MAX_ARGUMENTS + 1], sizes[LOG_MAX_ARGUMENTS + 1];
+};
+
+void layout_of(const void *kernel, struct layout *layout);
+
+/* The handle stands for another kernel from now on. */
+void layout_forget(const void *kernel);
