@@ -108,6 +108,7 @@ static void attach(const struct traced_api *api)
     calls_start(trace);
     period_start();
     objects_start();
+    python_start();
     samples_start(trace);
     catch_unhandled_faults();
     on_exit(note_exit, NULL);

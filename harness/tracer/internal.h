@@ -14,6 +14,7 @@ void calls_start(struct trace *trace);
 void period_start(void);
 void samples_start(struct trace *trace);
 void objects_start(void);
+void python_start(void);
 
 /* Frees the locks, which a thread that was not forked may have held. */
 void calls_after_fork(void);
@@ -33,5 +34,8 @@ uint16_t period_flags(void);
 
 /* Returns the references that the program holds. */
 double objects_sample(struct trace *trace, bool has_doubled, bool is_new_phase);
+
+/* The innermost line of the program's own. The place stays as it is if there is none. */
+void python_find_place(struct trace_script_place *place);
 
 void libraries_publish(struct trace *trace);

@@ -160,8 +160,10 @@ static void enter(struct trace *trace, const struct traced_call *call, const cha
         site->next_unwind = wants_stack ? 2 * site->held.live : site->next_unwind;
     }
     pthread_mutex_unlock(&lock);
-    if (wants_stack)
+    if (wants_stack) {
         unwind(call->api, site->frames);
+        python_find_place(&site->script);
+    }
 }
 
 /* A handle that comes again was released in a way that we did not see. */

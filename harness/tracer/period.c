@@ -17,6 +17,10 @@ enum {
 #define GAP_FROM_WAITS 3.5    /* and the occasional ones only wait, as PyOpenCL's arrays do */
 #define GAP_TO_ANY_LOOP 35.5
 
+/* Several extra calls at once are occasional too, if each is this rare and they are few in all. */
+#define GAP_FROM_EACH 6.5
+#define GAP_FROM_ALL 3.7
+
 struct tally {
     uint64_t count;
     const struct trace_signature *signature;
@@ -79,7 +83,11 @@ static size_t count_occasional(void)
         double gap = !is_whole        ? GAP_TO_ANY_LOOP
                      : first <= waits ? GAP_FROM_WAITS
                                       : GAP_TO_WHOLE_LOOP;
-        if ((double)period.tallies[first].count >= (double)rarer * gap)
+        double count = (double)period.tallies[first].count;
+        bool are_few = is_whole &&
+                       count >= (double)period.tallies[first - 1].count * GAP_FROM_EACH &&
+                       (double)(period.calls - rarer) >= (double)rarer * GAP_FROM_ALL;
+        if (are_few || count >= (double)rarer * gap)
             return first;
     }
     return 0;

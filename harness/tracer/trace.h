@@ -53,9 +53,16 @@ struct trace_holding {
     double bytes;       /* of the objects whose size is known */
 };
 
+/* In a Python script. The line is 0 if it is unknown. */
+struct trace_script_place {
+    uint32_t line;
+    char file[252];
+};
+
 /* Where API objects of one type come from, and how much of them the program holds. */
 struct trace_site {
     uintptr_t caller, frames[TRACE_FRAMES];
+    struct trace_script_place script;
     uint16_t call;
     char type[30];
     int64_t evicted, next_unwind;

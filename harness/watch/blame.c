@@ -31,6 +31,7 @@ static json_t *unreleased_sites(const struct stretch *stretch, const struct trac
             "{so so sI sf so}", "call", places_call(trace, site->call), "type",
             TRACE_TEXT(site->type), "live", (json_int_t)site->sampled.live, "per_iteration",
             (double)growth / span, "stack", places_stack(trace, site->frames, TRACE_FRAMES));
+        places_add_script(entry, &site->script);
         double each = round((site->sampled.bytes - site->long_ago.bytes) / (double)growth);
         if (each > 0)
             json_set_number(entry, "bytes_each", each);

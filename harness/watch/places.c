@@ -54,6 +54,15 @@ json_t *places_libraries(const struct trace *trace)
     return libraries;
 }
 
+void places_add_script(json_t *site, const struct trace_script_place *place)
+{
+    if (!place->line)
+        return;
+    json_t *script =
+        json_pack("{so sI}", "file", TRACE_TEXT(place->file), "line", (json_int_t)place->line);
+    json_object_set_new(site, "script", script);
+}
+
 static bool is_system_header(const char *path)
 {
     return strstr(path, "/include/") != NULL;
@@ -132,6 +141,8 @@ void places_locate(json_t *site)
         if (json_object_get(frame, "file") && is_system_header(json_get_text(chosen, "file")))
             chosen = frame;
     }
+    if (json_object_get(site, "script"))
+        chosen = json_object_get(site, "script");
     if (chosen)
         json_object_set_new(site, "location", location_of(chosen));
 }

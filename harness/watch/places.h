@@ -9,6 +9,9 @@ json_t *places_call(const struct trace *trace, unsigned call);
 /* A stack as reports have it, from return addresses of which a 0 is the end. */
 json_t *places_stack(const struct trace *trace, const uintptr_t *frames, size_t depth);
 
+/* Gives a site its `script`, if the place is known. That is then its location. */
+void places_add_script(json_t *site, const struct trace_script_place *place);
+
 /* Each `path` and `build_id`, the program itself aside. */
 json_t *places_libraries(const struct trace *trace);
 

@@ -39,6 +39,12 @@ def test_a_clean_loop_passes_despite_start_up_and_extra_calls(soak):
                for each in report["environment"]["libraries"])
 
 
+def test_several_extra_calls_in_every_tenth_iteration_are_occasional(soak):
+    result = watch(soak, *loop(N, "log", "forget"))
+    assert result.report["iterations"]["completed"] == N
+    assert result.finding["per_iteration"] == pytest.approx(1, rel=0.01)
+
+
 @pytest.mark.sanitize
 def test_a_forgotten_event_is_the_programs(soak):
     result = watch(soak, *loop(N, "forget"))
@@ -184,6 +190,7 @@ def test_pyopencl_raises_no_alarm(soak):
 def test_pyopencl_events_in_a_list_are_the_programs(soak):
     leak = watch(soak, *pyopencl(N, "keep")).finding
     assert (leak["owner"], leak["sites"][0]["call"]) == ("program", LAUNCH)
+    assert f"at {place_of('the launch', 'pyopencl_loop.py')}, never" in leak["message"]
 
 
 def test_pyopencl_over_a_real_leak_has_the_driver_blamed(soak):

@@ -20,7 +20,8 @@ def sum_of(iterations):
 
 def place_of(comment, file="loop.c"):
     lines = (FOLDER / file).read_text().splitlines()
-    return f"{file}:{next(n for n, line in enumerate(lines, 1) if f'/* {comment} */' in line)}"
+    marks = (f"/* {comment} */", f"# {comment}")
+    return f"{file}:{next(n for n, line in enumerate(lines, 1) if line.endswith(marks))}"
 
 
 def python_with(module):

@@ -25,7 +25,7 @@ def compute(iterations: int, keeps: bool) -> float:
     import cupy
     values, kept, total = cupy.arange(16384, dtype=cupy.float32), [], 0.0
     for _ in range(iterations):
-        doubled = values * 2
+        doubled = values * 2  # the array
         total += float(doubled[7])
         if keeps:
             kept.append(doubled)

@@ -81,6 +81,11 @@ static cl_uint iterate(cl_uint number)
         pthread_join(thread, NULL);
     if (has("extras") && number % 37 == 0)
         check(clFinish(queue));
+    if (has("log") && number % 10 == 0) {
+        check(clEnqueueBarrierWithWaitList(queue, 0, NULL, NULL));
+        check(clEnqueueReadBuffer(queue, counter, CL_FALSE, 0, 4, &result, 0, NULL, NULL));
+        check(clFinish(queue));
+    }
     static char *results;
     if (has("results"))
         hoard = memset((results = results ? results : malloc(16 << 20)) + (size_t)number * 1024, 1,

@@ -15,7 +15,7 @@ def main(iterations: str, habit: str = "") -> None:
     kernel = cl.Program(context, SOURCE).build().count
     kept = []
     for _ in range(int(iterations)):
-        event = kernel(queue, (1,), None, counter)
+        event = kernel(queue, (1,), None, counter)  # the launch
         if habit == "keep":
             kept.append(event)
         elif habit == "svm":
