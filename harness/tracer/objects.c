@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { SET_BITS = 13, WAYS = 8, UNWOUND_FRAMES = 32, CODE_CACHE = 512 };
+enum { SET_BITS = 13, WAYS = 8, UNWOUND_FRAMES = 32, CODE_CACHE = 512, OUR_LIBRARY = 15 };
 enum { MANY_REFERENCES = 16, MOST_REFERENCES = (1 << 24) - 1 };
 
 struct entry {
@@ -27,7 +27,7 @@ static struct {
     const char *types[TRACE_SITES];
     int64_t evicted;
     unsigned next_victim;
-    _Atomic uintptr_t code[CODE_CACHE]; /* an address, doubled, plus 1 if it is a go-between's */
+    _Atomic uintptr_t code[CODE_CACHE]; /* an address, and in the low bits whose it is */
 } objects;
 
 void objects_start(void)
@@ -36,22 +36,23 @@ void objects_start(void)
     memset(&objects, 0, sizeof objects);
 }
 
-static bool is_go_between(const struct traced_api *api, void *address)
+/* 0 for the program's code, else 1 + the index of a go-between or OUR_LIBRARY. */
+static unsigned go_between_at(const struct traced_api *api, void *address)
 {
     _Atomic uintptr_t *cached = &objects.code[(uintptr_t)address * 0x9E3779B97F4A7C15U >> 55];
     uintptr_t known = FLIGHT_LOAD(*cached);
-    if (known >> 1 == (uintptr_t)address)
-        return known & 1;
+    if (known / (OUR_LIBRARY + 1) == (uintptr_t)address)
+        return known % (OUR_LIBRARY + 1);
     Dl_info info, ours;
-    bool is_between = false;
+    unsigned which = 0;
     if (dladdr(address, &info) && dladdr(&lock, &ours)) {
-        is_between = info.dli_fbase == ours.dli_fbase;
+        which = info.dli_fbase == ours.dli_fbase ? OUR_LIBRARY : 0;
         const char *name = strrchr(info.dli_fname, '/');
-        for (const char *const *part = api->go_betweens; *part; part++)
-            is_between |= strstr(name ? name : info.dli_fname, *part) != NULL;
+        for (unsigned i = 0; api->go_betweens[i]; i++)
+            which = strstr(name ? name : info.dli_fname, api->go_betweens[i]) ? 1 + i : which;
     }
-    FLIGHT_STORE(*cached, (uintptr_t)address << 1 | is_between);
-    return is_between;
+    FLIGHT_STORE(*cached, (uintptr_t)address * (OUR_LIBRARY + 1) + which);
+    return which;
 }
 
 /* From the program's own innermost frame outwards. Not under the lock: it takes the linker's. */
@@ -59,7 +60,9 @@ static void unwind(const struct traced_api *api, uintptr_t frames[TRACE_FRAMES])
 {
     void *all[UNWOUND_FRAMES];
     int saved = errno, depth = backtrace(all, UNWOUND_FRAMES), first = 0;
-    while (first < depth && is_go_between(api, all[first]))
+    while (first < depth && go_between_at(api, all[first]))
+        first++;
+    if (api->may_be_linked_in && first && go_between_at(api, all[first - 1]) != 1)
         first++;
     for (int i = 0; i < TRACE_FRAMES; i++)
         frames[i] = first + i < depth ? (uintptr_t)all[first + i] : 0;
@@ -68,7 +71,7 @@ static void unwind(const struct traced_api *api, uintptr_t frames[TRACE_FRAMES])
 
 static uintptr_t caller_of(const struct traced_call *call)
 {
-    if (call->caller && !is_go_between(call->api, call->caller))
+    if (call->caller && !go_between_at(call->api, call->caller))
         return (uintptr_t)call->caller;
     uintptr_t frames[TRACE_FRAMES];
     unwind(call->api, frames);

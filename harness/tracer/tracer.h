@@ -7,6 +7,8 @@ struct traced_api {
     const char *backend;
     /* Parts of the file names of libraries that stand between the program and the hooks. */
     const char *const *go_betweens;
+    /* The first of them holds the function that was called, unless the program has linked it in. */
+    bool may_be_linked_in;
 };
 
 struct traced_call {

@@ -122,12 +122,13 @@ def test_each_call_of_a_loop_is_replayed_or_named(soak, tmp_path, workload):
     assert original and {call for call in lost if call not in omitted} == set()
 
 
-def test_each_role_is_a_word_of_that_type_in_the_toolkit():
+def test_each_role_is_a_word_of_that_type_in_the_toolkit(tmp_path):
     header = toolkit("include/generated_cuda_meta.h")
     structs = dict(re.findall(r"struct (\w+)_params_st {(.*?)}", header.read_text(), re.S))
+    (tmp_path / "jansson.h").touch()  # a machine with the toolkit may lack it
     sources = "".join(
         subprocess.check_output(["cc", "-E", "-P", "-D_GNU_SOURCE", f"-I{SOURCE}",
-                                 f"-I{SOURCE}/harness", file], text=True)
+                                 f"-I{SOURCE}/harness", f"-I{tmp_path}", file], text=True)
         for file in (SOURCE / "backends/cuda/capture").glob("*.c"))
     rules = re.findall(r'{ ?"(cu\w+)", "([\w-]*)",', sources.replace('" "', ""))
     address = r"CUdeviceptr \w|void \*\w"

@@ -90,8 +90,8 @@ def test_a_runtime_programs_forgotten_event_has_its_line(soak, runtime_loop):
 
 
 def test_nvidias_leak_under_an_opencl_program_becomes_c(soak):
-    program = build(soak, "opencl", "cl-svm-fill", "--device", "NVIDIA")
-    made = reproduce(soak, {}, "watch", "--", program, 30000)
+    program = build(soak, "opencl", "cl-svm-fill")
+    made = reproduce(soak, {}, "watch", "--", program, 30000, "NVIDIA")
     assert made.report["original"]["finding"]["owner"] == "driver"
     assert operations(made) == ["svm", "fill"]
     failing = run(unpack_and_build(made), {})

@@ -22,6 +22,12 @@ def test_a_forgotten_allocation_is_counted_once_past_the_tables_size(soak):
     assert (result.report["backend"], result.report["iterations"]["completed"]) == ("cuda", N)
 
 
+def test_a_runtime_that_is_linked_in_is_not_the_place(soak):
+    leak = soak("watch", "--", LOOP.with_name("watched_cuda_linked_in"), 5000, 1, "forget",
+                env={"LD_LIBRARY_PATH": LOOP.parent / "wheels/nvidia/cuda_cupti/lib"}).finding
+    assert leak["sites"][0]["location"] == place_of("the allocation", "cuda_loop.c")
+
+
 def test_a_pool_larger_than_the_table_is_no_leak(soak):
     report = soak("watch", "--", LOOP, 4 * N, 80000).report
     assert report["findings"] == []

@@ -8,14 +8,17 @@
 
 enum { KERNEL_NAME_HASHED = 512 };
 
-static const struct traced_api cuda = {
-    "cuda", (const char *const[]){"libcuda.so", "libcupti", "libcudart", NULL}};
+static const char *const go_betweens[] = {"libcudart", "libcuda.so", "libcupti", NULL};
+static const struct traced_api cuda = {"cuda", go_betweens, false};
+/* nvcc links the runtime into the program, unless it is told otherwise. */
+static const struct traced_api runtime = {"cuda", go_betweens, true};
 
 static struct hook {
     _Atomic uint16_t number; /* the tracer's, from the first call on */
     uint8_t flags, effect, parameter;
     bool has_size;
     const char *type, *symbol;
+    const struct traced_api *api;
 } hooks[2][CALLBACK_IDS];
 
 static _Thread_local struct {
@@ -50,7 +53,7 @@ static void enter(struct hook *hook, const struct callback_data *data)
         cuda_meaning(hook->symbol, &meaning);
         hook->number = number = tracer_name_call(meaning.name);
     }
-    thread.call = (struct traced_call){.api = &cuda, .call = number};
+    thread.call = (struct traced_call){.api = hook->api, .call = number};
     tracer_enter(&thread.call, hook->flags, detail_of(hook, data));
     if (hook->type && (hook->effect == RELEASES || hook->effect == RESETS))
         tracer_released(hook->type, data->parameters[hook->parameter]);
@@ -110,12 +113,14 @@ static size_t enable_domain(const struct cupti *cupti, int domain)
             continue;
         struct meaning meaning;
         cuda_meaning(symbol, &meaning);
-        hooks[domain - DOMAIN_DRIVER][id] = (struct hook){.flags = (uint8_t)meaning.flags,
-                                                          .effect = (uint8_t)meaning.effect,
-                                                          .parameter = (uint8_t)meaning.parameter,
-                                                          .has_size = meaning.has_size,
-                                                          .type = meaning.type,
-                                                          .symbol = symbol};
+        hooks[domain - DOMAIN_DRIVER][id] =
+            (struct hook){.flags = (uint8_t)meaning.flags,
+                          .effect = (uint8_t)meaning.effect,
+                          .parameter = (uint8_t)meaning.parameter,
+                          .has_size = meaning.has_size,
+                          .type = meaning.type,
+                          .symbol = symbol,
+                          .api = domain == DOMAIN_RUNTIME ? &runtime : &cuda};
         if (domain == DOMAIN_DRIVER)
             cuda_capture_learn(id, symbol, meaning.name, meaning.flags & CALL_MINOR);
         enabled += !meaning.is_ignored && cupti->enable(1, cupti->subscriber, domain, id) == 0;

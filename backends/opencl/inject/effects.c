@@ -30,7 +30,7 @@ static const char *const types[] = {
 };
 
 static const struct traced_api opencl = {
-    "opencl", (const char *const[]){"libOpenCL", "libsoak-capture", NULL}};
+    "opencl", (const char *const[]){"libOpenCL", "libsoak-capture", NULL}, false};
 
 #define X(name, arity, action, operand) {#name, arity, action, operand},
 static const struct row {

@@ -11,6 +11,7 @@ endif()
 add_library(watched_cupti SHARED cupti.c)
 add_library(watched_cudart SHARED cudart.c)
 add_executable(watched_cuda_loop cuda_loop.c)
+add_executable(watched_cuda_linked_in cuda_loop.c cudart.c)
 set_target_properties(watched_cupti PROPERTIES
     OUTPUT_NAME cupti LIBRARY_OUTPUT_DIRECTORY wheels/nvidia/cuda_cupti/lib)
 set_target_properties(watched_cudart PROPERTIES
@@ -26,10 +27,13 @@ target_compile_definitions(watched_driver PRIVATE MOCK_LIBRARY="$<TARGET_FILE:mo
 target_link_libraries(watched_driver PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(watched_cuda_arena PRIVATE watched_driver Threads::Threads)
 
-foreach(target watched_cupti watched_cudart watched_driver watched_cuda_loop watched_cuda_arena)
+foreach(target watched_cupti watched_cudart watched_driver watched_cuda_loop watched_cuda_arena
+               watched_cuda_linked_in)
     target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
 endforeach()
 target_link_libraries(watched_cudart PRIVATE ${CMAKE_DL_LIBS})
 target_compile_options(watched_cuda_loop PRIVATE -g)
+target_compile_options(watched_cuda_linked_in PRIVATE -g)
+target_link_libraries(watched_cuda_linked_in PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(watched_cuda_loop PRIVATE watched_cudart)
 add_dependencies(watched_cuda_loop watched_cupti)

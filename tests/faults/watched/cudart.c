@@ -8,9 +8,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* The real runtime calls CUPTI straight from the function that the program called. */
+#define ONE_FRAME inline __attribute__((always_inline))
+
 enum { ON_THE_DEVICE = 16 << 10 }; /* bytes of every allocation */
 
-static void call_back(int site, int domain, uint32_t id, const uintptr_t *parameters)
+static ONE_FRAME void call_back(int site, int domain, uint32_t id, const uintptr_t *parameters)
 {
     const int result = 0;
     bool launches = domain == DOMAIN_RUNTIME && id == STAND_IN_LAUNCH;
@@ -34,7 +37,7 @@ static int call_driver(const char *name, uintptr_t first, uintptr_t second)
     return driver ? ((int (*)(uintptr_t, uintptr_t))dlsym(driver, name))(first, second) : -1;
 }
 
-static int call(uint32_t id, const uintptr_t *parameters)
+static ONE_FRAME int call(uint32_t id, const uintptr_t *parameters)
 {
     call_back(SITE_ENTER, DOMAIN_RUNTIME, id, parameters);
     if (id == STAND_IN_MALLOC) {

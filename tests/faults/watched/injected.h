@@ -6,7 +6,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-static inline void injected_call_back(int domain, uint32_t id, const void *data)
+static inline __attribute__((always_inline)) void injected_call_back(int domain, uint32_t id,
+                                                                     const void *data)
 {
     static void (*forward)(int, uint32_t, const void *);
     static bool has_started;
