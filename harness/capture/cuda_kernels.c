@@ -98,6 +98,15 @@ static void add_bare_module(struct script *script, struct statement *statement,
     free(entry);
 }
 
+static void name_second_load(const struct script *script, entry_pointer kernel)
+{
+    const struct period *period = script->period;
+    for (size_t i = period->first; kernel->other && i < period->end; i++)
+        if (period->entries[i]->other == kernel->other &&
+            period->entries[i]->created != kernel->created)
+            omit(period->omitted, "The workload loads a module once for each of its kernels.");
+}
+
 void script_add_kernel(struct script *script, struct statement *statement, entry_pointer entry,
                        struct actor *kernel)
 {
@@ -109,6 +118,7 @@ void script_add_kernel(struct script *script, struct statement *statement, entry
         add_bare_module(script, statement, entry);
         return;
     }
+    name_second_load(script, entry);
     log_blob code;
     const char *name = log_text(script->log, entry->text);
     const char *obstacle = find_obstacle(script, entry, &code);

@@ -52,24 +52,39 @@ void script_bring_to_life(struct script *script, struct actor *actor)
 /* NULL stands for all queues. */
 static void settle(struct script *script, const struct actor *queue)
 {
-    for (size_t i = 0; i < script->cast_count; i++)
-        if (script->cast[i]->busy_on == queue || !queue)
-            script->cast[i]->busy_on = NULL;
+    for (size_t i = 0; i < script->cast_count; i++) {
+        struct actor *actor = script->cast[i];
+        if (!queue || (actor->busy_on == queue && !actor->is_busy_elsewhere)) {
+            actor->busy_on = NULL;
+            actor->is_busy_elsewhere = false;
+        }
+    }
 }
 
-/* A workload may not free host memory that a command could be using, however the program knew. */
+/* Whether its release would not wait for the commands that use it. */
+static bool is_freed_early(const struct script *script, const struct actor *actor)
+{
+    const char *op = log_text(script->log, actor->creator->op);
+    const char *kind = log_text(script->log, actor->creator->kind);
+    const struct actor *home = script_actor(script, actor->creator->home);
+    if (strcmp(op, "allocate_async") == 0)
+        return actor->is_busy_elsewhere || actor->busy_on != (home ? home : &script->default_queue);
+    return actor->type == OBJECT_SVM || strcmp(op, "attach") == 0 ||
+           strcmp(kind, "host_pointer") == 0 || strcmp(kind, "registered") == 0;
+}
+
+/* A workload may not free memory that a command could be using, however the program knew. */
 static void finish_before_freeing(struct script *script, const struct actor *actor)
 {
-    const char *kind = log_text(script->log, actor->creator->kind);
-    if (!actor->busy_on || (actor->type != OBJECT_SVM && strcmp(kind, "host_pointer") != 0 &&
-                            strcmp(kind, "registered") != 0 &&
-                            strcmp(log_text(script->log, actor->creator->op), "attach") != 0))
+    if (!actor->busy_on || !is_freed_early(script, actor))
         return;
-    struct statement finish = statement_begin("finish", SECTION_LOOP, NULL);
-    statement_refer(&finish, KEY_ON, actor->busy_on);
+    const struct actor *queue = actor->is_busy_elsewhere ? NULL : actor->busy_on;
+    struct statement finish = statement_begin(queue ? "finish" : "synchronize", SECTION_LOOP, NULL);
+    statement_refer(&finish, KEY_ON, queue);
     script_add(script, finish);
-    omit(script->period->omitted, "The workload adds a finish before it releases %s.", actor->name);
-    settle(script, actor->busy_on);
+    omit(script->period->omitted, "The workload adds a %s before it releases %s.", finish.op->name,
+         actor->name);
+    settle(script, queue);
 }
 
 static void retire(struct script *script, struct actor *actor)
@@ -98,10 +113,13 @@ void script_release(struct script *script, struct actor *actor)
     retire(script, actor);
 }
 
-static void occupy(struct actor *actor, struct actor *queue)
+static void occupy(const struct script *script, struct actor *actor, struct actor *queue)
 {
-    if (actor)
-        (actor->whole ? actor->whole : actor)->busy_on = queue;
+    struct actor *memory = actor && actor->whole ? actor->whole : actor;
+    if (!memory)
+        return;
+    memory->is_busy_elsewhere |= script->is_cuda && memory->busy_on && memory->busy_on != queue;
+    memory->busy_on = queue;
 }
 
 void script_follow(struct script *script, const struct op *op, entry_pointer entry,
@@ -119,10 +137,11 @@ void script_follow(struct script *script, const struct op *op, entry_pointer ent
     /* CUDA's default stream has no handle. */
     struct actor *queue = roles->home ? roles->home : &script->default_queue;
     if (op->flags & OP_ENQUEUES) {
-        occupy(roles->target, queue);
-        occupy(roles->other, queue);
+        occupy(script, roles->target, queue);
+        occupy(script, roles->other, queue);
         for (size_t i = 0; i < entry->argument_count; i++)
             occupy(
+                script,
                 script_actor(script, log_item(script->log, entry, entry->wait_count + i)->object),
                 queue);
     }

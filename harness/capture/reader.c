@@ -41,6 +41,25 @@ const struct log_item *log_item(const struct log *log, const struct log_entry *e
     return &log->items[(entry->first_item + index) % LOG_ITEMS];
 }
 
+const struct log_entry *log_entry_at(const struct log *log, size_t length, size_t index)
+{
+    return &log->entries[(log->entry_count - length + index) % LOG_ENTRIES];
+}
+
+enum { OWN_REFERENCES = 3 };
+
+size_t log_reference_count(const struct log_entry *entry)
+{
+    size_t count = (size_t)OWN_REFERENCES + entry->wait_count + entry->argument_count;
+    return count < LOG_MAX_ARGUMENTS ? count : LOG_MAX_ARGUMENTS;
+}
+
+log_ref log_reference_at(const struct log *log, const struct log_entry *entry, size_t n)
+{
+    const log_ref own[OWN_REFERENCES] = {entry->target, entry->other, entry->home};
+    return n < OWN_REFERENCES ? own[n] : log_item(log, entry, n - OWN_REFERENCES)->object;
+}
+
 const struct log_entry *log_object(const struct log *log, log_ref ref)
 {
     const struct log_entry *object = &log->objects[ref % LOG_OBJECTS];

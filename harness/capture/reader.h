@@ -17,6 +17,13 @@ size_t log_length(const struct log *log);
 /* The entry's wait list, and then its arguments. */
 const struct log_item *log_item(const struct log *log, const struct log_entry *entry, size_t index);
 
+/* Of the latest `length` entries, the oldest first. */
+const struct log_entry *log_entry_at(const struct log *log, size_t length, size_t index);
+
+/* The objects that an entry uses, of which any may be 0. */
+size_t log_reference_count(const struct log_entry *entry);
+log_ref log_reference_at(const struct log *log, const struct log_entry *entry, size_t n);
+
 /* The call that created an object, or NULL. */
 const struct log_entry *log_object(const struct log *log, log_ref ref);
 

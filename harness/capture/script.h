@@ -17,9 +17,10 @@ struct actor {
     bool release_is_due; /* and waits for its borrowers */
     size_t borrowers;    /* objects that must be released first */
     struct actor *lenders[2];
-    struct actor *busy_on; /* a queue with a command that may still be using it */
-    struct actor *whole;   /* of a view */
-    uint64_t offset, size; /* of a view; a size of 0 is the rest */
+    struct actor *busy_on;  /* a queue with a command that may still be using it */
+    bool is_busy_elsewhere; /* and so has another of CUDA's */
+    struct actor *whole;    /* of a view */
+    uint64_t offset, size;  /* of a view; a size of 0 is the rest */
 };
 
 /* The objects of one call. */

@@ -39,7 +39,8 @@ void script_release_views(struct script *script, const struct actor *whole)
 void script_narrow(struct script *script, const struct op *op, entry_pointer entry,
                    struct roles *roles)
 {
-    if (!(entry->flags & LOG_SHARED) || !roles->target || !(op->flags & (OP_RANGED | OP_ENQUEUES)))
+    if (!(entry->flags & LOG_SHARED) || !roles->target || !roles->target->creator ||
+        !(op->flags & (OP_RANGED | OP_ENQUEUES)))
         return;
     bool is_whole = !entry->offset && entry->size == roles->target->creator->size;
     if (roles->other && (entry->extent[LOG_OTHER_OFFSET] || roles->other == roles->target))

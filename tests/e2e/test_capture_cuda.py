@@ -55,14 +55,33 @@ def test_addresses_in_a_struct_become_views_and_the_replay_computes_the_same(soa
     assert run(emitted / "repro", environment(tmp_path)).returncode == 0
 
 
+def watch_habit(soak, tmp_path, habit):
+    watched = soak("watch", "--", WATCHED / "watched_cuda_habits", habit, env=traced(tmp_path))
+    assert watched.report["program"]["exit_status"] == 0
+    assert replay(soak, watched, environment(tmp_path), "--iters", 10).report["findings"] == []
+    return watched
+
+
 @pytest.mark.parametrize("habit, cause", [("stray", "an address that is not captured"),
-                                          ("table", "a buffer that holds addresses")])
+                                          ("deep", "a buffer that holds addresses"),
+                                          ("late", "a buffer that holds addresses")])
 def test_a_kernel_that_could_use_a_stale_address_is_not_replayed(soak, tmp_path, habit, cause):
-    watched = soak("watch", "--", ARENA, 100, PTX, habit, env=traced(tmp_path))
+    watched = watch_habit(soak, tmp_path, habit)
     setup, loop, omitted = captured(watched)
-    assert "kernel kernel1 entry=empty" in setup and loop[0] == "launch kernel1 global=64 local=32"
-    assert re.search(f"An empty kernel stands for accumulate: .*{cause}", omitted)
+    assert "kernel kernel1 entry=empty" in setup and "launch kernel1 global=1 local=1" in loop
+    assert re.search(f"An empty kernel stands for own: .*{cause}", omitted)
     assert [file.name for file in (watched.folder / "captured").iterdir()] == ["captured.soak"]
+
+
+@pytest.mark.parametrize("habit, expected", [
+    ("outlive", "context load release release"),
+    ("reuse", "load launch synchronize release"),
+    ("free", "allocate_async record mark launch finish release synchronize"),
+    ("beside", "memset synchronize"),
+])
+def test_awkward_lives_of_objects_harm_neither_program_nor_replay(soak, tmp_path, habit, expected):
+    _, loop, _ = captured(watch_habit(soak, tmp_path, habit))
+    assert " ".join(line.split()[0] for line in loop) == expected
 
 
 def test_a_planted_leak_under_a_cuda_program_becomes_c(soak, tmp_path, monkeypatch):

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-enum { NAME_SIZE = 56, STREAM_PER_THREAD = 2 };
+enum { NAME_SIZE = 56 };
 
 const char recorder_backend[] = "cuda";
 
@@ -29,7 +29,7 @@ static const struct rule *find_rule(const char *symbol, size_t length)
 
 void cuda_capture_learn(uint32_t id, const char *symbol, const char *name, bool is_minor)
 {
-    static const struct rule none = {.roles = ""};
+    static const struct rule none = {.symbol = "", .roles = ""};
     const char *suffix = strstr(symbol, "_pt");
     const struct rule *rule =
         find_rule(symbol, suffix ? (size_t)(suffix - symbol) : strlen(symbol));
@@ -47,9 +47,10 @@ void cuda_capture_learn(uint32_t id, const char *symbol, const char *name, bool 
 
 const void *seen_stream(struct seen *seen, uintptr_t handle)
 {
+    seen->stream = !handle && seen->is_per_thread ? STREAM_PER_THREAD : handle;
     if (handle > STREAM_PER_THREAD)
         return as_pointer(handle);
-    if (handle == STREAM_PER_THREAD || (!handle && seen->is_per_thread))
+    if (seen->stream == STREAM_PER_THREAD)
         recorder_set_caveat("The workload has the process's default stream for each thread's own.");
     return NULL;
 }
@@ -84,6 +85,20 @@ static void take_role(struct seen *seen, char role, uintptr_t word)
     }
 }
 
+/* The language has one call for each way to copy within the device, or to fill. */
+static void name_other_form(const struct rule *rule, struct call *call)
+{
+    bool is_transfer = strncmp(rule->symbol, "cuMemcpy", strlen("cuMemcpy")) == 0 ||
+                       strncmp(rule->symbol, "cuMemset", strlen("cuMemset")) == 0;
+    if (!is_transfer || !call->op || call->loss)
+        return;
+    if (strcmp(call->op, rule->op) != 0)
+        call->loss = "the workload calls the function for that direction";
+    else if (!(call->flags & LOG_ASYNC) && strcmp(call->op, "read") != 0 &&
+             strcmp(call->op, "write") != 0)
+        call->loss = "the workload calls its Async form";
+}
+
 static __attribute__((noinline)) void note(const struct learned *learned,
                                            const struct callback_data *data)
 {
@@ -92,14 +107,15 @@ static __attribute__((noinline)) void note(const struct learned *learned,
     seen.call = (struct call){.name = learned->name, .flags = learned->flags};
     int status = data->site == SITE_EXIT && data->result ? *data->result : 0;
     if (status && status != NOT_READY) {
-        if (strcmp(learned->name, "cuStreamEndCapture") == 0)
-            stream_capture_ended();
         seen.call.flags |= LOG_FAILED;
         recorder_note(&seen.call);
         return;
     }
     if (!(learned->flags & LOG_OFF_BEAT))
         recorder_open();
+    if (!recorder_is_open())
+        return;
+    seen.stream = 0;
     seen.words = data->parameters;
     seen.data = data;
     seen.is_per_thread = learned->is_per_thread;
@@ -110,11 +126,13 @@ static __attribute__((noinline)) void note(const struct learned *learned,
     for (size_t i = 0; rule->roles[i]; i++)
         take_role(&seen, rule->roles[i], seen.words[i]);
     bool is_command = strchr(rule->roles, 'q') || rule->flags & LOG_LAUNCHES;
-    if (seen.call.created && !is_command)
+    /* A library belongs to no context. */
+    if (seen.call.created && !is_command && !(rule->type == OBJECT_PROGRAM && rule->kind))
         seen.call.home = seen_context(&seen);
     if (rule->refine)
         rule->refine(&seen);
-    if (is_command && stream_is_captured(seen.call.home))
+    name_other_form(rule, &seen.call);
+    if (is_command && stream_is_captured(seen.stream))
         seen.call = (struct call){.name = learned->name, .flags = LOG_SILENT};
     recorder_note(&seen.call);
 }

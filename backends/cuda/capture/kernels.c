@@ -26,6 +26,7 @@ static void load(struct seen *seen)
 
 static void unload(struct seen *seen)
 {
+    layouts_forget_all();
     seen->call.flags |= RECORDER_TAKES_ALONG;
 }
 
@@ -37,7 +38,7 @@ static void get_function(struct seen *seen)
     call->text = as_pointer(seen->words[2]);
     if (!recorder_knows(call->other))
         call->other = NULL;
-    if (recorder_knows(call->created))
+    if (recorder_knows_as(call->created, call->text, call->other))
         *call = (struct call){.name = call->name, .flags = LOG_ASKS};
     else
         layout_forget(kernel);
@@ -61,7 +62,7 @@ static void identify_kernel(struct seen *seen)
     const void *kernel = call->target;
     retag(call, TAG_KERNEL);
     const char *name = seen->data->symbol_name;
-    if (recorder_knows_as(call->target, name))
+    if (recorder_knows_as(call->target, name, NULL))
         return;
     layout_forget(kernel);
     recorder_adopt(&(struct call){.name = call->name,
@@ -97,6 +98,8 @@ static const char *gather_arguments(struct seen *seen, const void *kernel, void 
     const char *packed = packed_arguments(extra);
     if (count < 0 || (count && !arguments && !packed))
         return "the driver tells a kernel's parameters only from CUDA 12.4 on";
+    if (seen->call.size + (uint64_t)layout->shared_bytes > MAX_SHARED_BYTES)
+        return "it needs more than 48 KiB of shared memory";
     if (count > LOG_MAX_ARGUMENTS)
         return "it has too many arguments";
     for (int i = 0; i < count; i++)
@@ -121,8 +124,6 @@ static void describe_launch(struct seen *seen, const struct launch_shape *shape,
         call->extent[3 + i] = shape->block[i];
     }
     call->size = shape->shared_bytes;
-    if (!obstacle && call->size > MAX_SHARED_BYTES)
-        obstacle = "it needs more than 48 KiB of shared memory";
     call->loss = obstacle ? obstacle : gather_arguments(seen, kernel, arguments, extra);
     call->flags |= call->loss ? LOG_OPAQUE : 0;
 }

@@ -3,6 +3,7 @@
 #include "backends/cuda/inject/driver.h"
 
 #include <pthread.h>
+#include <string.h>
 
 enum { CACHE_BITS = 8 };
 
@@ -28,8 +29,16 @@ void layout_of(const void *kernel, struct layout *layout)
         return;
     layout->count =
         cuda_list_parameters(kernel, layout->offsets, layout->sizes, LOG_MAX_ARGUMENTS + 1);
+    layout->shared_bytes = cuda_static_shared_bytes(kernel);
     pthread_mutex_lock(&lock);
     *cached = (struct cached){kernel, *layout};
+    pthread_mutex_unlock(&lock);
+}
+
+void layouts_forget_all(void)
+{
+    pthread_mutex_lock(&lock);
+    memset(cache, 0, sizeof cache);
     pthread_mutex_unlock(&lock);
 }
 

@@ -9,6 +9,11 @@ static void allocate_rows(struct seen *seen)
     seen->call.size = seen->call.extent[LOG_WIDTH] * seen->words[3];
 }
 
+static void allocate_host(struct seen *seen)
+{
+    seen->call.loss = "the workload calls cuMemHostAlloc";
+}
+
 /* The device's own pool was never created. */
 static void allocate_from_pool(struct seen *seen)
 {
@@ -90,7 +95,8 @@ const struct rule memory_rules[] = {
     {"cuMemAlloc_v2", "an", "buffer", NULL, 0, OBJECT_BUFFER, NULL},
     {"cuMemAllocPitch_v2", "a", "allocate", "pitched", 0, OBJECT_BUFFER, allocate_rows},
     {"cuMemAllocManaged", "an", "allocate", "managed", 0, OBJECT_BUFFER, NULL},
-    {"cuMemAllocHost_v2", "an", "allocate", "pinned", RECORDER_ON_HOST, OBJECT_BUFFER, NULL},
+    {"cuMemAllocHost_v2", "an", "allocate", "pinned", RECORDER_ON_HOST, OBJECT_BUFFER,
+     allocate_host},
     {"cuMemHostAlloc", "an", "allocate", "pinned", RECORDER_ON_HOST, OBJECT_BUFFER, NULL},
     {"cuMemHostRegister_v2", "An", "allocate", "registered", RECORDER_ON_HOST, OBJECT_BUFFER, NULL},
     {"cuMemHostGetDevicePointer_v2", "", NULL, NULL, LOG_SILENT | LOG_ASKS, 0, NULL},

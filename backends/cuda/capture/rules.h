@@ -7,12 +7,15 @@
 
 #include <string.h>
 
+enum { STREAM_PER_THREAD = 2 }; /* a handle. Those below it are the default stream of old. */
+
 /* A call that has succeeded, or a release that is about to be made. */
 struct seen {
     struct call call;
     const uintptr_t *words;
     const struct callback_data *data;
     bool is_per_thread; /* its default stream */
+    uintptr_t stream;
 
     /* What `call` may point at. */
     const void *awaited;
@@ -53,8 +56,7 @@ const void *seen_stream(struct seen *seen, uintptr_t handle);
 const void *seen_context(const struct seen *seen);
 
 /* Whether a command in this stream goes into a graph, and does not run. */
-bool stream_is_captured(const void *stream);
-void stream_capture_ended(void);
+bool stream_is_captured(uintptr_t stream);
 
 /* The handle of the kernel that a call of kernel_rules launches. */
 const void *launched_kernel(const struct rule *rule, const uintptr_t *words);

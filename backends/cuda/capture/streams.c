@@ -6,31 +6,17 @@
 
 #include <stdio.h>
 
-/* A stream that another joins is captured too, but only by the thread that began it. */
-static _Thread_local bool thread_captures;
-static const void *_Atomic captured_stream;
+static _Atomic bool has_captured;
 
-bool stream_is_captured(const void *stream)
+bool stream_is_captured(uintptr_t stream)
 {
-    return thread_captures || (stream && stream == captured_stream);
+    return has_captured && stream >= STREAM_PER_THREAD && cuda_is_capturing(as_pointer(stream));
 }
 
 static void begin_capture(struct seen *seen)
 {
-    thread_captures = true;
-    captured_stream = as_pointer(seen->words[0]);
-}
-
-void stream_capture_ended(void)
-{
-    thread_captures = false;
-    captured_stream = NULL;
-}
-
-static void end_capture(struct seen *seen)
-{
     (void)seen;
-    stream_capture_ended();
+    has_captured = true;
 }
 
 static void count_nodes(struct seen *seen)
@@ -43,11 +29,13 @@ static void count_nodes(struct seen *seen)
 
 static void create_context(struct seen *seen)
 {
+    layouts_forget_all(); /* which touches its pages before any reading */
     seen->call.home = NULL;
 }
 
 static void destroy_context(struct seen *seen)
 {
+    layouts_forget_all();
     seen->call.flags |= RECORDER_TAKES_ALONG;
     seen->call.loss = "the workload first releases what is left in the context";
 }
@@ -58,11 +46,18 @@ static void retain_primary_context(struct seen *seen)
     snprintf(name, sizeof name, "CUDA device %d", (int)seen->words[1]);
     recorder_set_fact(LOG_NAME, name);
     seen->call.created = tagged((unsigned)seen->words[1], TAG_PRIMARY_CONTEXT);
-    seen->call.home = NULL;
+    create_context(seen);
+}
+
+static void reset_primary_context(struct seen *seen)
+{
+    (void)seen;
+    layouts_forget_all();
 }
 
 static void release_primary_context(struct seen *seen)
 {
+    layouts_forget_all();
     seen->call.target = tagged((unsigned)seen->words[0], TAG_PRIMARY_CONTEXT);
 }
 
@@ -88,6 +83,8 @@ static void create_event(struct seen *seen)
 {
     if (seen->words[1] & CU_EVENT_BLOCKING_SYNC)
         seen->call.kind = "sleeping";
+    if (seen->words[1] & CU_EVENT_DISABLE_TIMING)
+        seen->call.loss = "the workload's event keeps time";
 }
 
 static void call_host(struct seen *seen)
@@ -117,6 +114,8 @@ const struct rule stream_rules[] = {
      retain_primary_context},
     RELEASE_OF("cuDevicePrimaryCtxRelease", "", release_primary_context),
     RELEASE_OF("cuDevicePrimaryCtxRelease_v2", "", release_primary_context),
+    {"cuDevicePrimaryCtxReset", "", NULL, NULL, LOG_RELEASES, 0, reset_primary_context},
+    {"cuDevicePrimaryCtxReset_v2", "", NULL, NULL, LOG_RELEASES, 0, reset_primary_context},
     {"cuCtxSynchronize", "", "synchronize", NULL, 0, 0, synchronize},
     {"cuCtxSynchronize_v2", "", "synchronize", NULL, 0, 0, synchronize},
 
@@ -143,7 +142,7 @@ const struct rule stream_rules[] = {
 
     SILENT("cuStreamBeginCapture_v2", 0, begin_capture),
     SILENT("cuStreamBeginCaptureToGraph", 0, begin_capture),
-    SILENT("cuStreamEndCapture", 0, end_capture),
+    SILENT("cuStreamEndCapture", 0, NULL),
     SILENT("cuGraphDestroy", LOG_ASKS, NULL),
     GRAPH_FROM("cuGraphInstantiate"),
     GRAPH_FROM("cuGraphInstantiate_v2"),

@@ -32,6 +32,30 @@ int cuda_list_parameters(const void *kernel, uint16_t *offsets, uint16_t *sizes,
     return count < 0 ? list_by("cuKernelGetParamInfo", kernel, offsets, sizes, room) : count;
 }
 
+int cuda_static_shared_bytes(const void *kernel)
+{
+    enum { SHARED_SIZE_BYTES = 1 };
+    int (*of_function)(int *, int, const void *) = find("cuFuncGetAttribute");
+    int (*of_kernel)(int *, int, const void *, int) = find("cuKernelGetAttribute");
+    int (*get_device)(int *) = find("cuCtxGetDevice");
+    int bytes = 0, device = 0;
+    bool is_known = (of_function && of_function(&bytes, SHARED_SIZE_BYTES, kernel) == 0) ||
+                    (of_kernel && get_device && get_device(&device) == 0 &&
+                     of_kernel(&bytes, SHARED_SIZE_BYTES, kernel, device) == 0);
+    return is_known ? bytes : 0;
+}
+
+bool cuda_is_capturing(const void *stream)
+{
+    /* It is asked for each command, and opening a library takes the linker's lock. */
+    static int (*_Atomic found)(const void *, int *);
+    if (!found)
+        found = find("cuStreamIsCapturing");
+    int (*ask)(const void *, int *) = found;
+    int state = 0;
+    return ask && ask(stream, &state) == 0 && state;
+}
+
 size_t cuda_count_nodes(const void *graph)
 {
     int (*get_nodes)(const void *, void **, size_t *) = find("cuGraphGetNodes");

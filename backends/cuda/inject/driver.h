@@ -12,5 +12,8 @@ void cuda_describe_device(void);
 /* `kernel` is a CUfunction or a CUkernel. Returns how many were listed, or -1 if none can be. */
 int cuda_list_parameters(const void *kernel, uint16_t *offsets, uint16_t *sizes, int room);
 
-/* 0 if it cannot be told. */
+bool cuda_is_capturing(const void *stream);
+
+/* These give 0 if it cannot be told. */
+int cuda_static_shared_bytes(const void *kernel);
 size_t cuda_count_nodes(const void *graph);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { WORD = sizeof(uintptr_t), CONTENTS_SEARCHED = 32 * WORD };
+enum { WORD = sizeof(uintptr_t) };
 
 /* A driver maps all of a device's memory, also what we see no allocation of, within this distance
  * of the libraries. A number is most unlikely to lie there. */
@@ -56,9 +56,11 @@ static bool is_nearby(const void *address)
 
 bool contents_hold_address(const void *contents, size_t size)
 {
-    for (size_t at = 0; at + WORD <= size && at < CONTENTS_SEARCHED; at += WORD)
-        if (objects_find(word_at((const char *)contents + at), BY_ADDRESS))
+    for (size_t at = 0; at + WORD <= size; at += WORD) {
+        const void *word = word_at((const char *)contents + at);
+        if (is_nearby(word) || objects_find(word, BY_ADDRESS))
             return true;
+    }
     return false;
 }
 

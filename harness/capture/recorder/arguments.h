@@ -11,5 +11,5 @@ struct log_item argument_item(size_t size, const void *value);
  * the kernel could not run on the items. */
 const char *arguments_split(const struct launch *launch, struct arguments *into);
 
-/* Whether the first words of some contents have an address in the device's memory. */
+/* Whether any word may be an address in the device's memory. */
 bool contents_hold_address(const void *contents, size_t size);

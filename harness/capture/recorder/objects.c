@@ -117,6 +117,8 @@ static void vacate_if_unneeded(struct node *node)
 
 void objects_remove(struct node *node)
 {
+    if (!node->references)
+        return;
     if (node->family == BY_ADDRESS)
         remove_address(node);
     node->references = 0;

@@ -64,6 +64,7 @@ extern const char recorder_backend[];
 
 /* Until this has succeeded the others do nothing. A child made by fork is not recorded. */
 void recorder_open(void);
+bool recorder_is_open(void);
 
 /* Follows a call; but precedes one that releases, after which another thread may get the handle. */
 void recorder_note(const struct call *call);
@@ -81,7 +82,8 @@ enum residence { RESIDES_ELSEWHERE, RESIDES_ON_DEVICE, RESIDES_PINNED };
 
 enum residence recorder_residence(const void *address);
 bool recorder_knows(const void *handle);
-bool recorder_knows_as(const void *handle, const char *name); /* any name, if that is NULL */
+/* `name` and the `parent` that it was made from may be NULL, for any. */
+bool recorder_knows_as(const void *handle, const char *name, const void *parent);
 
 /* A literal: a sentence on how any workload differs from this process. */
 void recorder_set_caveat(const char *sentence);

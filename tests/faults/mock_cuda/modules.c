@@ -196,7 +196,7 @@ CUresult cuLinkDestroy(CUlinkState linker)
 CUresult cuFuncGetAttribute(int *value, unsigned attribute, CUfunction function)
 {
     BEGIN(attribute);
-    *value = MAX_THREADS;
+    *value = attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? MAX_THREADS : 0;
     return mock_is(function, MODULE) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 

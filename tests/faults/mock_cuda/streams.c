@@ -273,6 +273,14 @@ CUresult cuGraphClone(CUgraph *copy, CUgraph graph)
     return copy_graph(copy, graph, GRAPH);
 }
 
+CUresult cuStreamIsCapturing(CUstream stream, int *state);
+CUresult cuStreamIsCapturing(CUstream stream, int *state)
+{
+    BEGIN(0);
+    *state = mock_is_capturing(stream);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count);
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
 {

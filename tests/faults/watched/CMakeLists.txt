@@ -17,18 +17,20 @@ set_target_properties(watched_cupti PROPERTIES
 set_target_properties(watched_cudart PROPERTIES
     OUTPUT_NAME cudart LIBRARY_OUTPUT_DIRECTORY wheels/nvidia/cuda_runtime/lib)
 
-# The mock driver as CUPTI sees it, and a program for it.
+# The mock driver as CUPTI sees it, and programs for it.
 add_library(watched_driver SHARED driver.c)
-add_executable(watched_cuda_arena cuda_arena.c)
 set_target_properties(watched_driver PROPERTIES
     OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY driver)
-set_target_properties(watched_cuda_arena PROPERTIES SKIP_BUILD_RPATH ON)
 target_compile_definitions(watched_driver PRIVATE MOCK_LIBRARY="$<TARGET_FILE:mock_cuda>")
 target_link_libraries(watched_driver PRIVATE ${CMAKE_DL_LIBS})
-target_link_libraries(watched_cuda_arena PRIVATE watched_driver Threads::Threads)
+foreach(name cuda_arena cuda_habits)
+    add_executable(watched_${name} ${name}.c)
+    set_target_properties(watched_${name} PROPERTIES SKIP_BUILD_RPATH ON)
+    target_link_libraries(watched_${name} PRIVATE watched_driver Threads::Threads)
+endforeach()
 
 foreach(target watched_cupti watched_cudart watched_driver watched_cuda_loop watched_cuda_arena
-               watched_cuda_linked_in)
+               watched_cuda_habits watched_cuda_linked_in)
     target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
 endforeach()
 target_link_libraries(watched_cudart PRIVATE ${CMAKE_DL_LIBS})

@@ -1,23 +1,8 @@
 /* A user's program that hands out parts of one allocation, passes them in a struct, and has a
- * second thread take its turn in each iteration. Usage: watched_cuda_arena ITERATIONS PTX_FILE
- * [HABIT]
- *
- *     stray    the struct has an address that no allocation holds
- *     table    the kernel's buffer holds an address */
-#include "backends/cuda/types.h"
+ * second thread take its turn in each iteration. Usage: watched_cuda_arena ITERATIONS PTX_FILE */
+#include "cuda_program.h"
 
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#define X(call, suffix, version, parameters) CUresult call##suffix parameters;
-CUDA_CALLS(X)
-#undef X
-
-#define CHECK(call)                                                                                \
-    if (call)                                                                                      \
-    exit(fputs(#call " failed\n", stderr) ? 1 : 3)
 
 enum { WORDS = 64, PART = 4 * WORDS };
 
@@ -53,15 +38,12 @@ int main(int argc, char **argv)
 {
     CHECK(argc < 3);
     iterations = strtoul(argv[1], NULL, 10);
-    const char *habit = argc > 3 ? argv[3] : "";
     CHECK(cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxSetCurrent(context));
     CUfunction kernel = load(argv[2]);
     CUdeviceptr steps;
     CHECK(cuMemAlloc_v2(&arena, 4ULL * PART) || cuMemAlloc_v2(&steps, PART));
     CHECK(cuMemsetD8Async(arena, 0, 4ULL * PART, NULL));
     unsigned words[WORDS] = {7};
-    if (strcmp(habit, "table") == 0)
-        memcpy(&words[2], &arena, sizeof arena);
     CHECK(cuMemcpyHtoD_v2(steps, words, PART));
 
     pthread_t helper;
@@ -69,8 +51,6 @@ int main(int argc, char **argv)
     CHECK(pthread_create(&helper, NULL, copy_in_turn, NULL));
     for (unsigned long i = 0; i < iterations; i++) {
         CUdeviceptr parts[] = {arena + PART, steps, 0};
-        if (strcmp(habit, "stray") == 0)
-            parts[2] = (CUdeviceptr)stderr;
         CHECK(cuLaunchKernel(kernel, 2, 1, 1, WORDS / 2, 1, 1, 0, NULL, (void *[]){parts}, NULL));
         pthread_barrier_wait(&turn);
         pthread_barrier_wait(&turn);

@@ -106,5 +106,6 @@ static void *in_mock(const char *symbol)
 CUDA_CALLS(X)
 #undef X
 PASS(cuGraphGetNodes, STAND_IN_NONE)
+PASS(cuStreamIsCapturing, STAND_IN_NONE)
 
 // NOLINTEND(performance-no-int-to-ptr)
