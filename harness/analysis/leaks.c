@@ -151,6 +151,15 @@ static void add_evidence(json_t *finding, const struct reading *reading)
     json_decref(evidence);
 }
 
+/* A reading's evidence has a null for what must not come from another's. */
+static void drop_nulls(json_t *finding)
+{
+    static const char *const keys[] = {"owner", "sites"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (json_is_null(json_object_get(finding, keys[i])))
+            json_object_del(finding, keys[i]);
+}
+
 static json_t *describe(const struct readings *readings, size_t index)
 {
     const struct reading *reading = &readings->items[index];
@@ -196,6 +205,7 @@ static json_t *finding_of(const struct readings *readings, const size_t *owners,
                         json_object_get(other->series->about, "worker"));
         add_evidence(finding, other);
     }
+    drop_nulls(finding);
     json_t *limit = leak_nearest_limit(readings, leak, shown_in);
     if (limit)
         json_object_set_new(finding, "limit", limit);

@@ -182,14 +182,27 @@ static void name_blind_spots(const struct log *log, const struct workload *workl
         omit(omitted, "Recording ended early, because the program kept too many objects alive.");
 }
 
-static bool capture_loop(struct journal *journal, const struct log *log, const char *run_folder,
-                         json_t *omitted, struct error *error)
+static void name_rare_calls(const struct period *period, const json_t *rare_calls)
+{
+    for (size_t n = 0; n < json_array_size(rare_calls); n++) {
+        const char *call = json_string_value(json_array_get(rare_calls, n));
+        bool is_there = false;
+        for (size_t i = period->first; i < period->end; i++)
+            is_there |= strcmp(log_text(period->log, period->entries[i]->call), call) == 0;
+        if (!is_there)
+            omit(period->omitted, "%s is left out where it comes only now and then.", call);
+    }
+}
+
+static bool capture_loop(struct journal *journal, const struct log *log, const json_t *rare_calls,
+                         const char *run_folder, json_t *omitted, struct error *error)
 {
     const json_t *iterations = json_object_get(journal_record(journal)->facts, "iterations");
     struct period period;
     struct workload draft = {0};
     json_t *workload = NULL;
     if (period_find(&period, log, json_get_count(iterations, "completed"), omitted)) {
+        name_rare_calls(&period, rare_calls);
         script_write(&draft, &period);
         draft.origin = xstrdup(ORIGIN);
         draft.about = xstrdup("One iteration of a watched program");
@@ -229,16 +242,18 @@ static void write_notes(struct journal *journal, const json_t *capture)
         journal_note(journal, "Capture: %s", json_string_value(json_array_get(omitted, i)));
 }
 
-void capture_finish(struct journal *journal, const char *log_folder, const struct log *snapshot,
+void capture_finish(struct journal *journal, const struct capture_source *source,
                     const char *run_folder)
 {
+    const struct log *snapshot = source->snapshot;
     struct error error;
     json_t *omitted = json_array();
-    struct log *latest = snapshot ? NULL : read_busiest(log_folder, omitted, &error);
+    struct log *latest = snapshot ? NULL : read_busiest(source->folder, omitted, &error);
     const struct log *log = snapshot ? snapshot : latest;
     if (snapshot)
         omit(omitted, "The loop is that of the phase that leaked, and later ones are left out.");
-    bool captured = log && capture_loop(journal, log, run_folder, omitted, &error);
+    bool captured =
+        log && capture_loop(journal, log, source->rare_calls, run_folder, omitted, &error);
     free(latest);
 
     json_t *capture = json_pack("{sb so}", "captured", captured, "omitted", omitted);

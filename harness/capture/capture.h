@@ -10,8 +10,13 @@
 /* The latest calls of a program that still runs, or NULL. The caller frees it. */
 struct log *capture_snapshot(const char *log_folder);
 
+struct capture_source {
+    const char *folder;         /* of the logs */
+    const struct log *snapshot; /* stands in for them; may be NULL */
+    const json_t *rare_calls;   /* names of calls that the loop makes now and then; may be NULL */
+};
+
 /* Writes the fact `capture`. If there is a loop in the logs, it also writes the facts `workload`,
- * `backend` and `device`, and the workload's files under `run_folder`. A `snapshot` stands in for
- * the logs. */
-void capture_finish(struct journal *journal, const char *log_folder, const struct log *snapshot,
+ * `backend` and `device`, and the workload's files under `run_folder`. */
+void capture_finish(struct journal *journal, const struct capture_source *source,
                     const char *run_folder);

@@ -40,9 +40,10 @@ enum log_flag {
     LOG_SHARED = 1 << 9,   /* `target` and `other` are addresses */
     LOG_MAPPING = 1 << 10, /* `target` is a mapping */
     LOG_LAUNCHES = 1 << 11,
-    LOG_PINNED = 1 << 12, /* a transfer's host memory */
-    LOG_OPAQUE = 1 << 13, /* a launch needs more than is captured, and `loss` says what */
-    LOG_SILENT = 1 << 14, /* another call's operation stands for this one too */
+    LOG_PINNED = 1 << 12,  /* a transfer's host memory */
+    LOG_OPAQUE = 1 << 13,  /* a launch needs more than is captured, and `loss` says what */
+    LOG_SILENT = 1 << 14,  /* another call's operation stands for this one too */
+    LOG_CHANGED = 1 << 15, /* in an object: the host has changed it since `data` */
     LOG_OFF_BEAT = LOG_RELEASES | LOG_RETAINS | LOG_ASKS, /* these come when they like */
 };
 

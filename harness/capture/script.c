@@ -17,6 +17,17 @@ static bool is_a_target(const struct period *period, log_ref ref)
     return false;
 }
 
+static bool is_written(const struct period *period, log_ref ref)
+{
+    for (size_t i = period->first; i < period->end; i++) {
+        const struct op *op = op_find(log_text(period->log, period->entries[i]->op));
+        const struct operand_spec *target = op ? op_operand(op, KEY_TARGET) : NULL;
+        if (period->entries[i]->target == ref && target && target->access == WRITES)
+            return true;
+    }
+    return false;
+}
+
 /* CUDA's primary context is the workload's own, and has no name in the log. */
 static bool has_primary_context(const struct log *log)
 {
@@ -57,6 +68,21 @@ static void set_first_contents(struct script *script, const struct actor *memory
     script_add(script, write);
 }
 
+static void follow_later_contents(struct script *script, const struct actor *buffer)
+{
+    entry_pointer object = buffer->creator;
+    const struct actor *home = script_actor(script, object->home);
+    bool can_fill = object->size % 4 == 0 && (!home || !*home->name);
+    if ((object->flags & LOG_CHANGED) || (object->extent[LOG_VALUE] && !can_fill))
+        omit(script->period->omitted, "Not all that the program puts into %s is captured.",
+             buffer->name);
+    if (!object->extent[LOG_VALUE] || !can_fill)
+        return;
+    struct statement fill = statement_begin("fill", SECTION_SETUP, buffer);
+    statement_set(&fill, KEY_VALUE, "%u", (unsigned)object->extent[LOG_VALUE]);
+    script_add(script, fill);
+}
+
 /* What happened to an object between its creation and the loop. */
 static void prepare(struct script *script, const struct actor *actor)
 {
@@ -78,6 +104,8 @@ static void prepare(struct script *script, const struct actor *actor)
                           &(struct log_entry){.target = actor->ref, .size = object->size});
         script_add(script, write);
     }
+    if (script->launches && actor->type == OBJECT_BUFFER && !is_written(script->period, actor->ref))
+        follow_later_contents(script, actor);
 }
 
 struct actor *script_need(struct script *script, log_ref ref)

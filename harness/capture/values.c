@@ -71,7 +71,7 @@ static void add_contents(struct script *script, struct statement *statement, ent
         omit(script->period->omitted, "%s has the contents of an earlier buffer of its size.",
              name);
     else if (statement_is(statement, "write"))
-        omit(script->period->omitted, "Every write to %s sends its first contents.", name);
+        omit(script->period->omitted, "Every write to %s sends the same contents.", name);
 }
 
 static void add_memory(struct script *script, struct statement *statement, entry_pointer entry)

@@ -122,7 +122,7 @@ static void put_site(struct site *site, const struct site_report_options *option
     put_text("call",
              site->call < options->call_count   ? options->call_names[site->call]
              : site->call == SITE_DRIVER_THREAD ? "a driver thread"
-                                                : "the program itself",
+                                                : SITE_OF_PROGRAM,
              NAME_SIZE / 4);
     put(",\"bytes\":%lld,\"blocks\":%lld,\"sizes\":[", llround(site->bytes), llround(site->blocks));
     put_sizes(site);

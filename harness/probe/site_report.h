@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+#define SITE_OF_PROGRAM "the program itself" /* as a site's `call` */
+
 struct site_report_options {
     const char *const *call_names; /* by flight_call.call */
     size_t call_count;

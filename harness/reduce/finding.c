@@ -98,7 +98,9 @@ bool finding_matches(const json_t *wanted, const json_t *found, bool any_call)
 
 double finding_strength(const json_t *finding)
 {
-    return finding_is_leak(finding) ? json_get_number(finding, "per_iteration") : 1;
+    double share =
+        json_object_get(finding, "drivers_share") ? json_get_number(finding, "drivers_share") : 1;
+    return finding_is_leak(finding) ? json_get_number(finding, "per_iteration") * share : 1;
 }
 
 static enum symptom_kind kind_of(const json_t *finding)

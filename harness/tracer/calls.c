@@ -123,7 +123,8 @@ void tracer_enter(struct traced_call *call, unsigned flags, uint64_t detail)
         FLIGHT_STORE(trace->latest, call->signature);
         if (!(signature->flags & CALL_MINOR)) {
             atomic_fetch_add_explicit(&signature->count, 1, memory_order_relaxed);
-            atomic_fetch_add_explicit(&trace->calls, 1, memory_order_relaxed);
+            FLIGHT_STORE(signature->latest_call,
+                         atomic_fetch_add_explicit(&trace->calls, 1, memory_order_relaxed));
         }
     }
     FLIGHT_STORE(thread.lane->iteration, trace_iteration(trace));

@@ -38,4 +38,10 @@ double objects_sample(struct trace *trace, bool has_doubled, bool is_new_phase);
 /* The innermost line of the program's own. The place stays as it is if there is none. */
 void python_find_place(struct trace_script_place *place);
 
+/* Whose code the calling thread runs. */
+enum side thread_side(void);
+
+void takings_add(const void *caller, enum taking what, int64_t amount);
+void takings_sample(struct trace_sample *sample);
+
 void libraries_publish(struct trace *trace);

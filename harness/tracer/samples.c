@@ -130,11 +130,13 @@ uint64_t samples_take(struct trace *trace, uint64_t iteration, bool has_waited)
         .has_waited = has_waited,
         .iteration = iteration,
         .ns = now,
+        .calls = trace->calls,
         .period = period_length(),
         .heap = trace->counts_heap ? heap_live_bytes() : NAN,
         .heap_libc = trace->counts_heap ? libc_heap_if_due(now) : NAN,
         .objects = objects_sample(trace, has_doubled, is_new_phase),
     };
+    takings_sample(&sample);
     trace->samples[trace->samples_taken % TRACE_SAMPLES] = sample;
     trace->samples_taken++;
 

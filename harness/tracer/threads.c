@@ -9,6 +9,12 @@
 _Thread_local struct flight_lane *flight_current_lane;
 struct flight_lane tracer_idle_lane;
 
+enum side thread_side(void)
+{
+    return flight_current_lane && !FLIGHT_LOAD(flight_current_lane->in_call) ? SIDE_PROGRAM
+                                                                             : SIDE_DRIVER;
+}
+
 struct start {
     void *(*routine)(void *);
     void *argument;
@@ -30,8 +36,8 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
     if (!next)
         next = (__typeof__(pthread_create) *)dlsym(RTLD_NEXT, "pthread_create");
     __typeof__(pthread_create) *create = next;
-    bool is_programs = flight_current_lane && !FLIGHT_LOAD(flight_current_lane->in_call);
-    struct start *start = is_programs ? malloc(sizeof *start) : NULL;
+    takings_add(__builtin_return_address(0), TAKEN_THREADS, 1);
+    struct start *start = thread_side() == SIDE_PROGRAM ? malloc(sizeof *start) : NULL;
     if (!start)
         return create(thread, attributes, routine, argument);
     *start = (struct start){routine, argument};

@@ -33,19 +33,26 @@ struct trace_signature {
     _Atomic uint64_t count;
     uint64_t reviewed; /* the count at the last review of the period */
     uint64_t first_iteration;
-    uintptr_t caller; /* 0 if unknown */
-    uint32_t serial;  /* in the order of first sight */
+    _Atomic uint64_t latest_call; /* `calls` at that time */
+    uintptr_t caller;             /* 0 if unknown */
+    uint32_t serial;              /* in the order of first sight */
     uint16_t call, flags;
 };
+
+enum side { SIDE_PROGRAM, SIDE_DRIVER, SIDES };
+
+/* Mapped bytes and mappings, less those given back; and threads ever started. */
+enum taking { TAKEN_BYTES, TAKEN_MAPPINGS, TAKEN_THREADS, TAKINGS };
 
 /* Taken as an iteration ends. NAN is a reading that was not taken. */
 struct trace_sample {
     uint32_t phase, marker;
     uint16_t loop_flags; /* of all the calls that an iteration makes */
     bool has_waited;     /* so it holds no backlog */
-    uint64_t iteration, ns;
+    uint64_t iteration, ns, calls;
     double period; /* calls an iteration */
     double heap, heap_libc, objects;
+    int64_t taken[SIDES][TAKINGS];
 };
 
 struct trace_holding {

@@ -1,8 +1,12 @@
 /* Whose leak it is: the program's if it holds ever more objects or allocates what grows, the
  * driver's if the objects balance and the driver allocated what grows, and otherwise unknown. */
 #include "base/units.h"
+#include "probe/site_report.h"
+#include "reports/text.h"
 #include "watch/places.h"
 #include "watch/session.h"
+
+#define MINOR_SHARE 0.1 /* of a heap leak: the other side is then its owner */
 
 enum { LEAST_GROWTH = 2, SITES_SHOWN = 8 };
 
@@ -167,8 +171,43 @@ static json_t *blame_objects(const struct stretch *stretch, bool is_the_leak)
 
 static json_t *blame_nobody(const char *reason)
 {
-    return json_pack("{s[o]}", "explanation",
+    /* A null keeps out the owner of a lesser leak in the same finding. */
+    return json_pack("{sn s[o]}", "owner", "explanation",
                      json_textf("Whose leak this is, is unknown: %s.", reason));
+}
+
+static bool is_programs(const json_t *site)
+{
+    return json_text_is(site, "call", SITE_OF_PROGRAM);
+}
+
+static double drivers_share(const json_t *heap_sites)
+{
+    double all = 0, drivers = 0;
+    size_t index;
+    const json_t *site;
+    json_array_foreach (json_object_get(heap_sites, "sites"), index, site) {
+        all += json_get_number(site, "bytes");
+        drivers += is_programs(site) ? 0 : json_get_number(site, "bytes");
+    }
+    return drivers / all;
+}
+
+static void blame_both(json_t *evidence, const json_t *finding, double share)
+{
+    double rate = json_get_number(finding, "per_iteration");
+    json_t *sites = json_object_get(evidence, "sites");
+    size_t own = 0;
+    while (!is_programs(json_array_get(sites, own)))
+        own++;
+    places_locate(json_array_get(sites, own));
+    json_object_set_new(evidence, "owner", json_null());
+    json_set_number(evidence, "drivers_share", share);
+    json_object_set_new(
+        evidence, "message",
+        json_textf("Both leak: the driver about %s per iteration, and the program about %s, at %s.",
+                   format_bytes(rate * share).text, format_bytes(rate * (1 - share)).text,
+                   json_get_text(json_array_get(sites, own), "location")));
 }
 
 static json_t *blame_allocator(const struct stretch *stretch, const json_t *finding)
@@ -178,7 +217,11 @@ static json_t *blame_allocator(const struct stretch *stretch, const json_t *find
     json_t *evidence = json_deep_copy(stretch->heap_sites);
     json_t *site = json_array_get(json_object_get(evidence, "sites"), 0);
     const char *reason = NULL;
-    if (json_text_is(evidence, "owner", "program")) {
+    double share = drivers_share(evidence);
+    if (json_object_get(evidence, "owner") && !json_array_size(stretch->unreleased) &&
+        share > MINOR_SHARE && share < 1 - MINOR_SHARE) {
+        blame_both(evidence, finding, share);
+    } else if (json_text_is(evidence, "owner", "program")) {
         places_locate(site);
         json_object_set_new(
             evidence, "message",
@@ -235,6 +278,43 @@ static json_t *blame_shared(struct session *session, const json_t *findings, con
     return blame_nobody("soak cannot see who allocated it");
 }
 
+static json_t *blame_taker(const struct stretch *stretch, const json_t *finding)
+{
+    enum side side = takings_owner(stretch, finding);
+    if (side == SIDE_PROGRAM)
+        return json_pack("{ss s[o]}", "owner", "program", "explanation",
+                         json_textf("The program took what grows outside any API call%s.",
+                                    stretch->is_python
+                                        ? ", as Python does for the objects that a script keeps"
+                                        : ""));
+    if (json_array_size(stretch->unreleased))
+        return blame_nobody("the program also holds more and more objects");
+    if (side == SIDE_DRIVER)
+        return json_pack(
+            "{ss s[s]}", "owner", "driver", "explanation",
+            "The program's API objects balance, and what grows was taken inside the driver.");
+    return blame_nobody(
+        "the program's API objects balance, but soak did not see who took what grows");
+}
+
+/* The heap's sites are of this leak only if they have its owner. */
+static void name_lesser_leak(json_t *evidence, const struct stretch *stretch, const json_t *finding)
+{
+    const json_t *owner = json_object_get(stretch->heap_sites, "owner");
+    const json_t *site = json_array_get(json_object_get(stretch->heap_sites, "sites"), 0);
+    bool has_heap = false;
+    for (size_t i = 0; i < json_array_size(json_object_get(finding, "also_in")); i++)
+        has_heap |=
+            strcmp(text_of(json_array_get(json_object_get(finding, "also_in"), i)), "heap") == 0;
+    if (!has_heap || json_equal(owner, json_object_get(evidence, "owner")))
+        return;
+    json_object_set_new(evidence, "sites", json_null());
+    json_append(
+        evidence, "explanation",
+        json_textf("The heap grows as well, which may be another leak. That was allocated %s %s.",
+                   is_programs(site) ? "by" : "in", json_get_text(site, "call")));
+}
+
 static json_t *blame(struct session *session, const json_t *findings, const json_t *finding)
 {
     if (!session->has_loop)
@@ -250,10 +330,10 @@ static json_t *blame(struct session *session, const json_t *findings, const json
         return blame_allocator(stretch, finding);
     if (json_text_is(finding, "metric", "device_memory") && json_array_size(stretch->unreleased))
         return blame_objects(stretch, false);
-    return blame_nobody(json_array_size(stretch->unreleased)
-                            ? "soak did not see who allocated it"
-                            : "the program's API objects balance, but soak did not see who "
-                              "allocated what grows");
+    json_t *evidence = blame_taker(stretch, finding);
+    if (stretch->heap_sites)
+        name_lesser_leak(evidence, stretch, finding);
+    return evidence;
 }
 
 void blame_settle(struct session *session)
@@ -275,7 +355,7 @@ void blame_settle(struct session *session)
     json_decref(report);
 }
 
-const struct log *blame_earlier_calls(struct session *session)
+const struct stretch *blame_earlier_phase(struct session *session)
 {
     json_t *report = session_preview(session);
     const struct stretch *first = NULL;
@@ -283,5 +363,5 @@ const struct log *blame_earlier_calls(struct session *session)
         if (!first && leaks_in(json_object_get(report, "findings"), stretch, "heap"))
             first = stretch;
     json_decref(report);
-    return first && first->was_left ? first->calls : NULL;
+    return first && first->was_left && first->calls ? first : NULL;
 }

@@ -34,10 +34,27 @@ static void only_show_stretch(struct session *session, const struct stretch *str
             only_show(session, i);
 }
 
+/* The first loop, if it keeps only memory and a much longer one follows. It may launch kernels. */
+static bool loads_data(struct session *session, const struct stretch *stretch)
+{
+    bool keeps_memory = json_array_size(stretch->unreleased), longer_follows = false;
+    for (size_t i = 0; i < json_array_size(stretch->unreleased); i++)
+        keeps_memory &=
+            json_object_get(json_array_get(stretch->unreleased, i), "bytes_each") != NULL;
+    FOR_EACH_STRETCH (session, other) {
+        if (other->process != stretch->process)
+            continue;
+        keeps_memory &= other >= stretch || stretch_iterations(other) < JUDGED_ITERATIONS;
+        longer_follows |=
+            other > stretch && stretch_iterations(other) >= 2 * stretch_iterations(stretch);
+    }
+    return keeps_memory && longer_follows;
+}
+
 /* Start-up has loops too, which create and fill things and so rightly take memory. */
 static bool is_start_up(struct session *session, const struct stretch *stretch)
 {
-    if (stretch->was_inner)
+    if (stretch->was_inner || loads_data(session, stretch))
         return true;
     if (!stretch->was_left || stretch->first.loop_flags & CALL_LAUNCHES)
         return false;
@@ -160,6 +177,27 @@ static void set_filling_aside(struct session *session, const struct stretch *str
                   (int)stretch->worker.pid);
 }
 
+/* The analysis takes a few last samples for one step, but these readings are exact. */
+static void doubt_late_rise(struct session *session, const struct stretch *stretch,
+                            const json_t *report)
+{
+    enum { OBJECTS_SAMPLES = 2, LEAST_OBJECTS = 16, HEAP_SAMPLES = 3, LEAST_BYTES = 16 << 10 };
+    const struct rise *objects = &stretch->objects_rise, *heap = &stretch->heap_rise;
+    if (!has_verdict(report, stretch, "objects", "clean"))
+        return;
+    bool holds_more = json_array_size(stretch->unreleased) && objects->samples >= OBJECTS_SAMPLES &&
+                      objects->highest - objects->from >= LEAST_OBJECTS;
+    if (holds_more || (has_verdict(report, stretch, "heap", "clean") &&
+                       heap->samples >= HEAP_SAMPLES && heap->highest - heap->from >= LEAST_BYTES))
+        journal_doubt(session->journal,
+                      "Process %d gained %s %s in its last iterations, too few to judge: watch it "
+                      "for longer.",
+                      (int)stretch->worker.pid,
+                      holds_more ? format_count(objects->highest - objects->from).text
+                                 : format_bytes(heap->highest - heap->from).text,
+                      holds_more ? "API objects" : "of heap");
+}
+
 static void set_look_alikes_aside(struct session *session, const struct stretch *stretch,
                                   const json_t *report)
 {
@@ -189,6 +227,7 @@ void judged_choose(struct session *session)
                 journal_note(session->journal, "An iteration of process %d is counted at %s.",
                              (int)stretch->worker.pid, json_string_value(stretch->marker));
             set_look_alikes_aside(session, stretch, report);
+            doubt_late_rise(session, stretch, report);
         } else if (!stretch->by_time) {
             only_show_stretch(session, stretch);
             shown++;

@@ -9,8 +9,6 @@
 
 #define ADDR2LINE_SECONDS 10.0
 
-enum { LOCATED_FRAMES = 4 };
-
 json_t *places_call(const struct trace *trace, unsigned call)
 {
     return TRACE_TEXT(trace->call_names[call % TRACE_CALLS]);
@@ -63,15 +61,34 @@ void places_add_script(json_t *site, const struct trace_script_place *place)
     json_object_set_new(site, "script", script);
 }
 
-static bool is_system_header(const char *path)
+static bool has_any(const char *text, const char *const *parts)
 {
-    return strstr(path, "/include/") != NULL;
+    for (; *parts; parts++)
+        if (strstr(text, *parts))
+            return true;
+    return false;
 }
 
-/* Lines are FILE:LINE, from the innermost inlined function outwards. */
+static bool is_system_header(const char *path)
+{
+    return strstr(path, "/include/") &&
+           has_any(path, (const char *const[]){"/usr/", "/c++/", "/CL/", "/cuda", NULL});
+}
+
+/* Such a frame only passes on what the program asked for. */
+static bool is_go_between(const json_t *frame)
+{
+    static const char *const runtimes[] = {"/libc.so",  "/libc-",       "/libstdc++", "/libc++",
+                                           "/ld-linux", "/libgfortran", NULL};
+    return is_system_header(json_get_text(frame, "file")) ||
+           has_any(json_get_text(frame, "library"), runtimes);
+}
+
+/* Lines are FILE:LINE or FILE:LINE:COLUMN, from the innermost inlined function outwards. */
 static void take_line(json_t *frame, char *line)
 {
-    char *colon = strrchr(line, ':');
+    char *slash = strrchr(line, '/');
+    char *colon = strchr(slash ? slash : line, ':');
     long number = colon ? strtol(colon + 1, NULL, 10) : 0;
     if (number <= 0 ||
         (json_object_get(frame, "file") && !is_system_header(json_get_text(frame, "file"))))
@@ -81,20 +98,20 @@ static void take_line(json_t *frame, char *line)
     json_set_count(frame, "line", (uint64_t)number);
 }
 
-static void find_line(json_t *frame)
+static bool ask_for_line(const char *program, json_t *frame)
 {
     char offset[24];
     snprintf(offset, sizeof offset, "%llx",
              (unsigned long long)json_get_count(frame, "offset") - 1);
     struct line_reader reader;
     struct child_spec spec = {
-        .argv = (const char *const[]){"addr2line", "-i", "-e", json_get_text(frame, "library"),
-                                      offset, NULL},
+        .argv = (const char *const[]){program, "-i", "-e", json_get_text(frame, "library"), offset,
+                                      NULL},
         .environment = (const char *const[]){"DEBUGINFOD_URLS", NULL},
         .fds[STDOUT_FILENO] = line_reader_open(&reader),
     };
     if (spec.fds[STDOUT_FILENO] < 0)
-        return;
+        return false;
     struct child child;
     struct error unused;
     bool has_started = child_start(&child, &spec, &unused);
@@ -104,6 +121,14 @@ static void find_line(json_t *frame)
     for (char *line; (line = line_reader_next(&reader));)
         take_line(frame, line);
     line_reader_close(&reader);
+    return json_object_get(frame, "file") != NULL;
+}
+
+/* With DWARF 5, binutils 2.40 may give a header's line number with the including file's name. */
+static void find_line(json_t *frame)
+{
+    if (!ask_for_line("eu-addr2line", frame))
+        ask_for_line("addr2line", frame);
 }
 
 static json_t *location_of(const json_t *frame)
@@ -135,11 +160,14 @@ void places_locate(json_t *site)
 {
     json_t *stack = json_object_get(site, "stack");
     const json_t *chosen = json_array_get(stack, 0);
-    for (size_t i = 0; i < json_array_size(stack) && i < LOCATED_FRAMES; i++) {
+    for (size_t i = 0; i < json_array_size(stack); i++) {
         json_t *frame = json_array_get(stack, i);
-        find_line(frame);
-        if (json_object_get(frame, "file") && is_system_header(json_get_text(chosen, "file")))
+        if (!is_go_between(frame))
+            find_line(frame);
+        if (!is_go_between(frame)) {
             chosen = frame;
+            break;
+        }
     }
     if (json_object_get(site, "script"))
         chosen = json_object_get(site, "script");

@@ -10,6 +10,12 @@ enum { MAX_STRETCHES = 256 };
 
 enum stretch_series { SERIES_HEAP, SERIES_HEAP_LIBC, SERIES_OBJECTS, SERIES_RATE, STRETCH_SERIES };
 
+/* How an exact reading has set a record at each of its latest samples. */
+struct rise {
+    double highest, from;
+    unsigned samples;
+};
+
 /* One phase of one process, which the monitors and the report take for a worker. */
 struct stretch {
     struct monitored_worker worker;
@@ -18,6 +24,9 @@ struct stretch {
     bool was_inner; /* its loop went on as part of the next phase's */
     uint32_t phase, report_version;
     struct trace_sample first, latest;
+    struct trace_sample earlier, long_ago; /* at the last two doublings */
+    struct rise heap_rise, objects_rise;
+    json_t *rare_calls; /* the names of those that its loop makes now and then, or NULL */
     uint64_t waited_at, longest_without_wait; /* in iterations, as the samples tell */
     size_t series[STRETCH_SERIES];
     json_t *marker;     /* the name of the call */
@@ -117,6 +126,10 @@ void judged_forget_all(struct session *session);
 void judged_choose(struct session *session);
 const struct stretch *judged_main(struct session *session); /* the longest, start-up aside */
 
+/* takings.c */
+void takings_remember(struct stretch *stretch); /* after each sample */
+enum side takings_owner(const struct stretch *stretch, const json_t *finding); /* or SIDES */
+
 /* by_time.c: for as long as no process has shown a period. */
 void by_time_sample(struct session *session);
 
@@ -129,5 +142,5 @@ void deaths_driver_exited(void *opaque, json_t *finding);
 /* blame.c. The first keeps a stretch's evidence up to date, and the second has the last word. */
 void blame_gather(struct session *session, struct stretch *stretch, const struct trace *trace);
 void blame_settle(struct session *session);
-/* The calls of a phase that leaked, if the program went on to another. */
-const struct log *blame_earlier_calls(struct session *session);
+/* A phase that leaked and whose calls were kept, if the program went on to another. */
+const struct stretch *blame_earlier_phase(struct session *session);

@@ -78,7 +78,7 @@ static void begin_phase(struct session *session, struct process *process)
         return;
     stretch->process = process->serial;
     stretch->phase = process->phase_start.phase;
-    stretch->first = stretch->latest = process->phase_start;
+    stretch->first = stretch->latest = stretch->earlier = stretch->long_ago = process->phase_start;
     stretch->waited_at = stretch->first.iteration;
     json_t *owner = monitor_worker_owner(&stretch->worker);
     for (size_t i = 0; i < STRETCH_SERIES; i++)
@@ -91,6 +91,13 @@ static void begin_phase(struct session *session, struct process *process)
         monitor_announce(&session->host, "heap",
                          "the program has its own allocator, or was started without LD_PRELOAD");
     session->last_news = clock_seconds();
+}
+
+static void follow_rise(struct rise *rise, double value)
+{
+    rise->samples = value > rise->highest ? rise->samples + 1 : 0;
+    rise->from = rise->samples == 1 ? rise->highest : rise->from;
+    rise->highest = fmax(rise->highest, value);
 }
 
 static void take_sample(struct session *session, struct process *process,
@@ -124,6 +131,9 @@ static void take_sample(struct session *session, struct process *process,
         stretch->waited_at = sample->iteration;
     stretch->latest = *sample;
     stretch->completed = sample->iteration;
+    takings_remember(stretch);
+    follow_rise(&stretch->heap_rise, sample->heap);
+    follow_rise(&stretch->objects_rise, sample->objects);
 }
 
 /* The process has gone on since its sample, so what is read from outside has the present count. */
@@ -199,6 +209,20 @@ static void look_past_end(struct stretch *stretch, const struct trace *trace)
     }
 }
 
+/* A call may be too rare to be among the latest, from which the loop is captured. */
+static json_t *list_rare_calls(const struct stretch *stretch, const struct trace *trace)
+{
+    json_t *names = json_array();
+    uint64_t middle = stretch->first.calls / 2 + stretch->latest.calls / 2;
+    for (size_t i = 0; i < TRACE_SIGNATURES; i++) {
+        const struct trace_signature *each = &trace->signatures[i];
+        if (each->count > 1 && (double)each->count < stretch_iterations(stretch) / 2 &&
+            each->latest_call > middle && each->first_iteration < stretch->latest.iteration)
+            json_array_append_new(names, places_call(trace, each->call));
+    }
+    return names;
+}
+
 void stretches_process_ended(struct session *session, struct process *process)
 {
     const struct trace *trace = process->trace;
@@ -212,6 +236,7 @@ void stretches_process_ended(struct session *session, struct process *process)
         return;
     blame_gather(session, stretch, trace);
     look_past_end(stretch, trace);
+    stretch->rare_calls = list_rare_calls(stretch, trace);
     stretch_end(session, stretch);
 }
 

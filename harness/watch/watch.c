@@ -259,6 +259,17 @@ static void explain_lack_of_loop(struct session *session)
                      "No repeating calls were seen, so the program is judged against time.");
 }
 
+static void capture_loop_of(struct session *session)
+{
+    const struct stretch *earlier = blame_earlier_phase(session);
+    const struct stretch *captured = earlier ? earlier : judged_main(session);
+    capture_finish(session->journal,
+                   &(struct capture_source){.folder = session->traces,
+                                            .snapshot = earlier ? earlier->calls : NULL,
+                                            .rare_calls = captured ? captured->rare_calls : NULL},
+                   session->request->folder);
+}
+
 static void conclude(struct session *session)
 {
     processes_release(session);
@@ -269,8 +280,7 @@ static void conclude(struct session *session)
     stretches_write_progress(session);
     judged_choose(session);
     if (session->traces && session->processes_seen)
-        capture_finish(session->journal, session->traces, blame_earlier_calls(session),
-                       session->request->folder);
+        capture_loop_of(session);
     session_end_as(session, "interrupted", "The program could not be ended.");
     struct error error;
     if (!journal_healthy(session->journal, &error)) {
@@ -287,6 +297,7 @@ static void free_session(struct session *session)
         json_decref(stretch->marker);
         json_decref(stretch->heap_sites);
         json_decref(stretch->unreleased);
+        json_decref(stretch->rare_calls);
         free(stretch->calls);
     }
     if (session->traces)

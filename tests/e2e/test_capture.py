@@ -46,6 +46,14 @@ def test_what_cannot_be_captured_is_named(soak):
     assert "clFlush" not in omitted
 
 
+def test_contents_that_set_up_maps_or_fills_are_kept(soak):
+    watched = soak("watch", "--", LOOPS, "launching", 100, "mapped", env=pocl())
+    key = (watched.folder / "captured/captured2.bin").read_bytes()
+    assert list(memoryview(key).cast("I")) == [i * i + 1 for i in range(64)]
+    setup, _, _ = captured(soak("watch", "--", LOOPS, "launching", 100, "filled", env=pocl()))
+    assert "fill buffer1 value=9" in setup
+
+
 def test_a_leak_of_the_program_is_not_sent_to_the_vendor(soak):
     watched = soak("watch", "--", LOOPS, "forgetful", 5000, env=pocl())
     _, loop, omitted = captured(watched)

@@ -7,6 +7,7 @@ import pytest
 
 from drivers import LAUNCH, READ, WRITE, conda, fault, mic_server, planted, pocl
 from harness import BUILD, require
+from schema import assert_valid
 from watched import FOLDER, loop, place_of, python_with, sum_of
 
 N = 5000
@@ -68,6 +69,43 @@ def test_the_programs_own_allocations_are_its_own(soak, habit):
     leak = watch(soak, *loop(3000, habit)).finding
     assert (leak["owner"], leak["metric"]) == ("program", "heap")
     assert leak["sites"][0]["location"] == place_of("the hoard")
+
+
+def test_the_place_of_an_allocation_is_outside_the_c_library(soak):
+    assert watch(soak, *loop(3000, "strings")).finding["sites"][0]["location"] == place_of("the string")
+
+
+@pytest.mark.parametrize("habit, planting, owner", [
+    ("pages", fault("leak", READ, amount=24), "program"),
+    ("strings", fault("mmap", READ, amount=16384), "driver"),
+    ("strings", fault("fd", READ, every=10), None),
+])
+def test_a_small_heap_leak_does_not_decide_whose_another_is(soak, habit, planting, owner):
+    findings = watch(soak, *loop(N, habit), env=planted(planting)).report["findings"]
+    leak, = (each for each in findings if each["metric"] != "heap")
+    assert leak.get("owner") == owner and "sites" not in leak
+
+
+def test_when_both_leak_each_has_its_share(soak):
+    result = watch(soak, *loop(N, "hoard"), env=planted(fault("leak", READ, amount=600)))
+    leak = result.finding
+    assert "owner" not in leak and leak["drivers_share"] == pytest.approx(0.75, abs=0.05)
+    assert leak["message"].startswith("Both leak") and place_of("the hoard") in leak["message"]
+    assert_valid(result.folder)
+
+
+def test_a_leak_that_begins_just_before_the_end_cannot_pass(soak):
+    result = watch(soak, *loop(10000, "late"))
+    assert result.status == 4 and "API objects in its last iterations" in result.report["summary"]
+
+
+def test_loading_data_with_a_kernel_is_start_up(soak):
+    assert_nothing_found(watch(soak, *loop(4000, "tables")))
+
+
+def test_a_call_too_rare_to_be_among_the_latest_is_named(soak):
+    omitted = watch(soak, *loop(14000, "rare")).report["capture"]["omitted"]
+    assert "clEnqueueBarrierWithWaitList is left out where it comes only now and then." in omitted
 
 
 @pytest.mark.parametrize("habit", ["pool", "upload"])

@@ -45,7 +45,7 @@ static json_t *finish(const char *folder, const struct log *log, uint64_t iterat
     free(path);
     struct journal *journal = journal_create(NULL, &error);
     journal_fact(journal, "iterations", json_pack("{sI}", "completed", (json_int_t)iterations));
-    capture_finish(journal, folder, NULL, folder);
+    capture_finish(journal, &(struct capture_source){.folder = folder}, folder);
     json_t *facts = json_incref(journal_record(journal)->facts);
     journal_close(journal);
     return facts;

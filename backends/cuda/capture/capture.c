@@ -39,9 +39,9 @@ void cuda_capture_learn(uint32_t id, const char *symbol, const char *name, bool 
                                       : is_minor ? LOG_ASKS
                                                  : 0,
                              .is_per_thread = suffix};
-    call->is_plain =
-        !rule || (!strpbrk(rule->roles, "caAh") && !(rule->flags & (LOG_RELEASES | LOG_HAS_DATA)) &&
-                  !(rule->flags & LOG_SILENT && rule->refine));
+    call->is_plain = !rule || (!strpbrk(rule->roles, "caAh") &&
+                               !(rule->flags & (LOG_RELEASES | LOG_HAS_DATA | RECORDER_FILLS)) &&
+                               !(rule->flags & LOG_SILENT && rule->refine));
     snprintf(call->name, sizeof call->name, "%s", name);
 }
 

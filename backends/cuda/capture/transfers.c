@@ -110,16 +110,19 @@ static void copy_3d(struct seen *seen)
 static void set_8(struct seen *seen)
 {
     seen->call.extent[LOG_VALUE] &= UINT8_MAX;
+    seen->call.filled_word = (uint32_t)seen->call.extent[LOG_VALUE] * 0x01010101U;
 }
 
 static void set_16(struct seen *seen)
 {
     seen->call.extent[LOG_VALUE] &= UINT16_MAX;
+    seen->call.filled_word = (uint32_t)seen->call.extent[LOG_VALUE] * 0x00010001U;
     seen->call.size *= 2;
 }
 
 static void set_32(struct seen *seen)
 {
+    seen->call.filled_word = (uint32_t)seen->call.extent[LOG_VALUE];
     seen->call.size *= 4;
 }
 
@@ -157,9 +160,9 @@ static void set_rows_32(struct seen *seen)
 
 /* Only the blocking form of these got a second version. */
 #define SETS(stem, roles, op, kind, refine)                                                        \
-    {stem "_v2", roles, op, kind, 0, 0, refine},                                                   \
+    {stem "_v2", roles, op, kind, RECORDER_FILLS, 0, refine},                                      \
     {                                                                                              \
-        stem "Async", roles "q", op, kind, LOG_ASYNC, 0, refine                                    \
+        stem "Async", roles "q", op, kind, RECORDER_FILLS | LOG_ASYNC, 0, refine                   \
     }
 
 const struct rule transfer_rules[] = {

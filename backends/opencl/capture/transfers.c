@@ -119,7 +119,8 @@ static cl_int noted_fill(cl_int status, const unsigned char *pattern, size_t siz
     }
     uint32_t word;
     memcpy(&word, bytes, sizeof word);
-    call.extent[LOG_VALUE] = word;
+    call.extent[LOG_VALUE] = call.filled_word = word;
+    call.flags |= RECORDER_FILLS;
     return noted(status, &call);
 }
 
@@ -220,6 +221,7 @@ static cl_int on_clEnqueueSVMMap(cl_command_queue queue, cl_bool blocks, cl_map_
 static cl_int on_clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem memory, void *address,
                                          EVENT_PARAMETERS)
 {
+    recorder_read_mapping(memory, address);
     return PASS(clEnqueueUnmapMemObject, (queue, memory, address, EVENTS), COMMAND("unmap"),
                 .target = address, .flags = LOG_RELEASES | LOG_MAPPING);
 }

@@ -8,6 +8,8 @@
 /* Contents are looked at out of a credit of bytes, which keeps that from slowing a loop. */
 enum { FIRST_CREDIT = 16 << 20, CREDIT_PER_CALL = 16 };
 
+enum { MAX_REWRITES = 3 };
+
 static size_t credit = FIRST_CREDIT;
 static uint16_t thread; /* of the call that is being added */
 
@@ -58,23 +60,37 @@ static bool is_readable(const void *address)
     return readable;
 }
 
-/* Only the first contents are kept, and later ones are only glanced at while calls are logged. */
+/* Set-up may give a buffer its contents more than once. A loop that does so uses up its turns,
+ * of which the last is not for a fill. */
+static bool may_replace(struct log_entry *object, struct node *node, const struct call *call)
+{
+    bool replaces = call->size == object->size && node->rewrites < MAX_REWRITES - !call->contents;
+    node->rewrites += replaces;
+    object->flags = replaces ? object->flags & ~(LOG_CHANGED | LOG_STAND_IN | LOG_HAS_DATA)
+                             : object->flags | LOG_CHANGED;
+    if (replaces)
+        object->data = object->extent[LOG_VALUE] = 0;
+    return replaces;
+}
+
+/* Contents that are not kept are only glanced at for addresses. */
 static void take_contents(struct log_entry *object, struct node *node, const struct call *call)
 {
     enum { GLANCE = 256 };
     bool is_first = !(object->flags & LOG_HAS_DATA);
-    bool may_hold_addresses = node->family == BY_ADDRESS && !node->obstacle;
-    if ((!is_first && (pace.rests || !may_hold_addresses)) ||
+    bool keeps = may_replace(object, node, call);
+    bool searches = node->family == BY_ADDRESS && !node->obstacle && (is_first || !pace.rests);
+    if ((!keeps && !searches) ||
         ((call->flags & RECORDER_UNTRUSTED) && !is_readable(call->contents)))
         return;
-    if (is_first && call->size == object->size)
+    if (keeps)
         keep_contents(object, call->contents);
-    bool was_kept = is_first && object->data && !(object->flags & LOG_STAND_IN);
+    bool was_kept = keeps && object->data && !(object->flags & LOG_STAND_IN);
     size_t searched = was_kept || call->size < GLANCE ? call->size : GLANCE;
-    if (may_hold_addresses && contents_hold_address(call->contents, searched)) {
+    if (node->family == BY_ADDRESS && contents_hold_address(call->contents, searched))
         node->obstacle = "it takes a buffer that holds addresses";
+    if (node->obstacle)
         object->data = 0;
-    }
 }
 
 /* An object's description gains what later calls do to it: its build, and its first contents. */
@@ -87,6 +103,8 @@ static void amend(struct log_entry *object, struct node *node, const struct call
     }
     if (call->contents)
         take_contents(object, node, call);
+    if ((call->flags & RECORDER_FILLS) && may_replace(object, node, call))
+        object->extent[LOG_VALUE] = call->filled_word;
     if (call->contents || (call->flags & LOG_HAS_DATA))
         object->flags |= LOG_HAS_DATA;
 }

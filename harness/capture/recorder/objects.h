@@ -24,6 +24,7 @@ struct node {
     uint16_t children; /* objects that need this one described, even after its release */
     uint16_t parents[2], next;
     uint8_t type, family;
+    uint8_t rewrites; /* how often its contents have been replaced */
     bool is_fleeting; /* it makes room by being forgotten, the oldest first */
     bool is_on_host;
 };

@@ -94,6 +94,18 @@ void recorder_adopt(const struct call *call)
     leave();
 }
 
+void recorder_read_mapping(const void *buffer, const void *mapping)
+{
+    struct log *log = enter();
+    if (!log)
+        return;
+    const struct node *node = entries_find(mapping, LOG_MAPPING);
+    if (node && node->size && (log->objects[node->ref % LOG_OBJECTS].flags & LOG_HAS_DATA))
+        entries_add(log, &(struct call){.target = buffer, .contents = mapping, .size = node->size},
+                    this_thread(), false);
+    leave();
+}
+
 /* Libraries load many large images, and must leave room for the program's own. */
 void recorder_keep_image(const void *bytes, size_t size)
 {

@@ -14,6 +14,7 @@ enum recorder_flag {
     RECORDER_UNCOUNTED = 1 << 18,   /* `created` has one reference, and lasts until its release */
     RECORDER_TAKES_ALONG = 1 << 19, /* a release ends the objects that were made from its target */
     RECORDER_UNTRUSTED = 1 << 20,   /* `contents` may be on the device */
+    RECORDER_FILLS = 1 << 21,       /* with `filled_word` */
 };
 
 /* The arguments of an API that passes them with each launch. */
@@ -33,6 +34,7 @@ struct call {
     const void *contents; /* `size` bytes from the host */
     struct pieces code;
     unsigned flags;
+    uint32_t filled_word;
     enum object_type type;
     const void *created, *target, *other, *home;
     const void *waits; /* an array of handles */
@@ -44,7 +46,8 @@ struct call {
 static inline bool call_changes_objects(const struct call *call)
 {
     return call->created || call->contents ||
-           (call->flags & (LOG_RELEASES | LOG_RETAINS | LOG_BUILDS | LOG_COMPILES | LOG_HAS_DATA));
+           (call->flags & (LOG_RELEASES | LOG_RETAINS | LOG_BUILDS | LOG_COMPILES | LOG_HAS_DATA |
+                           RECORDER_FILLS));
 }
 
 static inline _Atomic bool *call_heard(const struct call *call)
@@ -71,6 +74,9 @@ void recorder_note(const struct call *call);
 
 /* Follows what a call creates, and does not log it. */
 void recorder_adopt(const struct call *call);
+
+/* Takes what the host has put into a mapping, before it ends. */
+void recorder_read_mapping(const void *buffer, const void *mapping);
 
 /* Code that kernels may come from. */
 void recorder_keep_image(const void *bytes, size_t size);

@@ -1,4 +1,5 @@
-/* Applications whose loops are to be captured. Usage: captured_loops LOOP ITERATIONS [binary] */
+/* Applications whose loops are to be captured. Usage: captured_loops LOOP ITERATIONS
+ * [binary|mapped|filled] */
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
@@ -46,7 +47,23 @@ static cl_program reloaded(cl_program program, cl_device_id device)
     return program;
 }
 
-static void set_up(bool from_binary)
+static cl_mem make_key(const char *how)
+{
+    cl_uint squares[WORDS];
+    for (cl_uint i = 0; i < WORDS; i++)
+        squares[i] = i * i + 1;
+    bool is_mapped = strcmp(how, "mapped") == 0;
+    cl_mem key =
+        clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, BYTES, is_mapped ? words : squares, NULL);
+    if (is_mapped) {
+        void *mapped =
+            clEnqueueMapBuffer(queue, key, CL_TRUE, CL_MAP_WRITE, 0, BYTES, 0, NULL, NULL, NULL);
+        check(clEnqueueUnmapMemObject(queue, key, memcpy(mapped, squares, BYTES), 0, NULL, NULL));
+    }
+    return key;
+}
+
+static void set_up(const char *how)
 {
     cl_platform_id platform;
     cl_device_id device;
@@ -62,15 +79,14 @@ static void set_up(bool from_binary)
     check(clRetainContext(context));
     cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
     check(clBuildProgram(program, 0, NULL, "-D STEP=3", NULL, NULL));
-    if (from_binary)
+    if (strcmp(how, "binary") == 0)
         program = reloaded(program, device);
     kernel = clCreateKernel(program, "advance", NULL);
     check(clReleaseProgram(program));
     data = clCreateBuffer(context, CL_MEM_READ_WRITE, BYTES, NULL, NULL);
-    cl_uint squares[WORDS];
-    for (cl_uint i = 0; i < WORDS; i++)
-        squares[i] = i * i + 1;
-    cl_mem key = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, BYTES, squares, NULL);
+    cl_mem key = make_key(how);
+    if (strcmp(how, "filled") == 0)
+        check(clEnqueueFillBuffer(queue, data, &(cl_uint){9}, 4, 0, BYTES, 0, NULL, NULL));
     check(clSetKernelArg(kernel, 0, sizeof data, &data));
     check(clSetKernelArg(kernel, 1, sizeof key, &key));
     check(clSetKernelArg(kernel, 2, sizeof(cl_uint), &(cl_uint){5}));
@@ -91,6 +107,13 @@ static void sound(long iteration)
 {
     (void)iteration;
     check(clReleaseEvent(write_launch_read()));
+}
+
+static void launching(long iteration)
+{
+    (void)iteration;
+    check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, (size_t[]){WORDS}, NULL, 0, NULL, NULL));
+    check(clFinish(queue));
 }
 
 static void forgetful(long iteration)
@@ -134,11 +157,12 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*iterate)(long iteration);
-    } loops[] = {{"sound", sound}, {"forgetful", forgetful}, {"varied", varied}};
+    } loops[] = {
+        {"sound", sound}, {"launching", launching}, {"forgetful", forgetful}, {"varied", varied}};
     for (size_t i = 0; argc >= 3 && i < sizeof loops / sizeof *loops; i++) {
         if (strcmp(argv[1], loops[i].name) != 0)
             continue;
-        set_up(argc > 3);
+        set_up(argc > 3 ? argv[3] : "");
         for (long iteration = 0; iteration < atol(argv[2]); iteration++)
             loops[i].iterate(iteration);
         check(clReleaseKernel(kernel));

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { LAUNCHES = 4, POOL = 300 };
@@ -55,6 +56,10 @@ static void set_up(void)
         cl_mem part = clCreateBuffer(context, CL_MEM_READ_WRITE, sizeof i, NULL, NULL);
         check(clEnqueueWriteBuffer(queue, part, CL_TRUE, 0, sizeof i, &i, 0, NULL, NULL));
     }
+    for (int i = 0; has("tables") && i < 5 * POOL; i++) {
+        clCreateBuffer(context, CL_MEM_READ_WRITE, 1024, NULL, NULL);
+        check(clEnqueueTask(queue, kernel, 0, NULL, NULL) || clFinish(queue));
+    }
 }
 
 static void *keep_memory(void *unused)
@@ -90,6 +95,14 @@ static cl_uint iterate(cl_uint number)
     if (has("results"))
         hoard = memset((results = results ? results : malloc(16 << 20)) + (size_t)number * 1024, 1,
                        1024);
+    if (has("strings"))
+        hoard = strdup("a name that is never freed"); /* the string */
+    if (has("pages"))
+        *(char *)mmap(NULL, 4096, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 1;
+    if (has("late") && number > 9200)
+        check(clRetainMemObject(counter));
+    if (has("rare") && number % 5000 == 1)
+        check(clEnqueueBarrierWithWaitList(queue, 0, NULL, NULL));
     if (has("buffers"))
         clCreateBuffer(context, CL_MEM_READ_WRITE, 4096, NULL, NULL);
     if (has("retain")) {
