@@ -21,7 +21,7 @@ def test_a_killed_program_leaves_its_loop_with_the_contents_that_its_kernel_need
     setup, loop, _ = captured(watched)
     assert watched.finding["signal"] == signal.SIGKILL.name
     assert 'build program1 options="-D STEP=3"' in setup
-    assert loop == ["write buffer1 async event=event1",
+    assert loop == ["write buffer1 from=captured1.bin async event=event1",
                     "launch kernel1 global=64 local=8 args=buffer1,buffer2,5,local:32 after=event1",
                     "read buffer1 size=4 offset=16",
                     "release event1"]
@@ -84,7 +84,7 @@ def test_a_planted_leak_under_a_c_program_becomes_c(soak):
 def test_a_program_from_a_binary_is_replayed(soak):
     watched = soak("watch", "--", LOOPS, "sound", 100, "binary", env=pocl())
     setup, loop, omitted = captured(watched)
-    assert "program program1 kind=binary from=captured1.bin" in setup
+    assert "program program1 kind=binary from=captured2.bin" in setup
     assert loop[1].startswith("launch") and "a binary runs on this driver alone" in omitted
     workload = watched.folder / "captured" / "captured.soak"
     emitted = soak("repro", "--emit", workload, "--iters", 10).folder

@@ -123,7 +123,8 @@ LOOPS = [name for name in WORKLOADS if name != "cu-inquire"]
 @pytest.mark.parametrize("workload", LOOPS)
 def test_each_call_of_a_loop_is_replayed_or_named(soak, tmp_path, workload):
     env = environment(tmp_path)
-    emitted = soak("repro", "--emit", workload, "--backend", "cuda", *small(workload), env=env).folder
+    emitted = soak("repro", "--emit", workload, "--backend", "cuda", *small(workload),
+                   env=env).folder
     subprocess.run(["make", "-s", "-C", emitted, "CFLAGS=-O0", f"LDFLAGS=-L{WATCHED / 'driver'}"],
                    check=True)
     watched = soak("watch", "--", emitted / "repro", 60, env=traced(tmp_path))

@@ -21,7 +21,8 @@ def command(library, *habits):
 
 
 def assert_replay_is_clean(soak, watched, *limit):
-    replay = soak("--backend", "cuda", "--workload", watched.folder / "captured/captured.soak", *limit)
+    workload = watched.folder / "captured/captured.soak"
+    replay = soak("--backend", "cuda", "--workload", workload, *limit)
     assert replay.status in (0, 4) and replay.report["findings"] == [], replay
     return replay.report
 
@@ -67,7 +68,8 @@ def test_a_growing_list_of_tensors_is_the_programs(soak, library):
 def runtime_loop(tmp_path_factory):
     require(shutil.which("nvcc"), "nvcc is not installed")
     program = tmp_path_factory.mktemp("nvcc") / "runtime_loop"
-    subprocess.run(["nvcc", "-g", "-arch=native", FOLDER / "runtime_loop.cu", "-o", program], check=True)
+    subprocess.run(["nvcc", "-g", "-arch=native", FOLDER / "runtime_loop.cu", "-o", program],
+                   check=True)
     return program
 
 
@@ -85,7 +87,8 @@ def test_a_runtime_programs_own_kernel_is_replayed_with_the_same_results(soak, r
 
 def test_a_runtime_programs_forgotten_event_has_its_line(soak, runtime_loop):
     leak = soak("watch", "--", runtime_loop, 10000, "forget").finding
-    assert leak["owner"] == "program" and "1 CUevent an iteration, from cudaEventCreate" in leak["message"]
+    assert leak["owner"] == "program"
+    assert "1 CUevent an iteration, from cudaEventCreate" in leak["message"]
     assert leak["sites"][0]["location"] == place_of("the event", "runtime_loop.cu")
 
 

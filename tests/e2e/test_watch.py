@@ -72,7 +72,8 @@ def test_the_programs_own_allocations_are_its_own(soak, habit):
 
 
 def test_the_place_of_an_allocation_is_outside_the_c_library(soak):
-    assert watch(soak, *loop(3000, "strings")).finding["sites"][0]["location"] == place_of("the string")
+    leak = watch(soak, *loop(3000, "strings")).finding
+    assert leak["sites"][0]["location"] == place_of("the string")
 
 
 @pytest.mark.parametrize("habit, planting, owner", [
