@@ -57,6 +57,9 @@ static struct {
     bool is_glibc;
 } next;
 
+static _Atomic uintptr_t apart_begin, apart_size;
+static _Atomic int64_t apart_bytes;
+
 /* glibc keeps a chunk's size, and in its low bits whether it is mapped, just before the block.
  * malloc_usable_size also visits the following chunk, which costs a fast loop 1% in cache misses.
  */
@@ -121,8 +124,10 @@ static inline bool ready(void)
     return __builtin_expect(next.free != NULL, 1) || find_allocator();
 }
 
-static inline void count(int64_t change)
+static inline void count(int64_t change, const void *caller)
 {
+    if (__builtin_expect((uintptr_t)caller - SITE_LOAD(apart_begin) < SITE_LOAD(apart_size), 0))
+        atomic_fetch_add_explicit(&apart_bytes, change, memory_order_relaxed);
     struct counter *shared = &counters[COUNTERS - 1];
     if (__builtin_expect(!own_counter, 0)) {
         uint64_t index = atomic_fetch_add(&threads_seen, 1);
@@ -143,7 +148,7 @@ static inline void *counted(void *block, void *caller)
     if (!block)
         return NULL;
     size_t size = usable_size(block);
-    count((int64_t)size);
+    count((int64_t)size, caller);
     site_allocated(block, size, caller);
     return block;
 }
@@ -169,7 +174,7 @@ void free(void *block)
 {
     if (!block || !ready())
         return;
-    count(-(int64_t)usable_size(block));
+    count(-(int64_t)usable_size(block), CALLER);
     site_freed(block);
     next.free(block);
 }
@@ -183,7 +188,7 @@ void *realloc(void *block, size_t size)
         site_freed(block);
     void *moved = next.realloc(block, size);
     if (moved || size == 0)
-        count(-(int64_t)before);
+        count(-(int64_t)before, CALLER);
     return counted(moved, CALLER);
 }
 
@@ -217,6 +222,17 @@ void *pvalloc(size_t size)
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+void heap_count_apart(uintptr_t begin, uintptr_t end)
+{
+    apart_begin = begin;
+    apart_size = end - begin;
+}
+
+double heap_apart_bytes(void)
+{
+    return (double)apart_bytes;
+}
 
 double heap_live_bytes(void)
 {

@@ -11,6 +11,8 @@
 
 #define CHEAP_PERIOD_SECONDS 0.04
 #define LONGEST_PERIOD_SECONDS 5.0
+#define TOOL_BYTES 4096.0
+#define TOOL_BYTES_PER_CALL 0.004
 
 enum { FIRST_REPORT_ITERATION = 50, LIBC_FREE_NS = 50000, LIBC_COST_DIVISOR = 300 };
 
@@ -19,6 +21,8 @@ static struct sampler {
     uint64_t first_iteration, first_ns, libc_due_ns;
     double report_due, doubling_due; /* in iterations of this phase */
 } sampler;
+
+static _Atomic uintptr_t tool_code;
 
 /* Not so if the program brings its own allocator, or has dropped LD_PRELOAD. */
 static bool is_malloc_ours(void)
@@ -75,6 +79,26 @@ static int publish_library(struct dl_phdr_info *info, size_t size, void *opaque)
 void libraries_publish(struct trace *trace)
 {
     dl_iterate_phdr(publish_library, trace);
+    for (uint32_t i = 0; tool_code && !trace->tool && i < trace->library_count; i++) {
+        const struct trace_library *library = &trace->libraries[i];
+        if (tool_code >= library->begin && tool_code < library->end) {
+            heap_count_apart(library->begin, library->end);
+            trace->tool = i + 1;
+        }
+    }
+}
+
+void tracer_set_tool(const void *code)
+{
+    tool_code = (uintptr_t)code;
+}
+
+/* CUPTI keeps a few bytes now and then. Only so much is taken off that no leak of note could hide,
+ * should another library free what it allocates. */
+static double heap_without_tool(const struct trace *trace)
+{
+    double most = TOOL_BYTES + (double)trace->calls * TOOL_BYTES_PER_CALL;
+    return heap_live_bytes() - fmin(fmax(heap_apart_bytes(), -TOOL_BYTES), most);
 }
 
 static bool publish_heap_sites(struct trace *trace)
@@ -132,7 +156,7 @@ uint64_t samples_take(struct trace *trace, uint64_t iteration, bool has_waited)
         .ns = now,
         .calls = trace->calls,
         .period = period_length(),
-        .heap = trace->counts_heap ? heap_live_bytes() : NAN,
+        .heap = trace->counts_heap ? heap_without_tool(trace) : NAN,
         .heap_libc = trace->counts_heap ? libc_heap_if_due(now) : NAN,
         .objects = objects_sample(trace, has_doubled, is_new_phase),
     };

@@ -114,6 +114,7 @@ struct trace {
 
     _Alignas(128) _Atomic uint64_t samples_taken;
     _Atomic uint32_t site_count, library_count;
+    _Atomic uint32_t tool; /* 1 + the index of the library that tracer_set_tool named, or 0 */
     uint64_t earlier_iteration, long_ago_iteration;
 
     /* The growing heap sites as JSON. The version is odd while the text is being written. */

@@ -24,6 +24,9 @@ bool tracer_attach(const struct traced_api *api);
 /* Says why this API's calls cannot be traced. */
 void tracer_give_up(const struct traced_api *api, const char *reason);
 
+/* `code` lies in the library through which we trace, whose memory is not the program's. */
+void tracer_set_tool(const void *code);
+
 /* The number of a call, which is never 0. */
 uint16_t tracer_name_call(const char *name);
 

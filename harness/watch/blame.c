@@ -67,6 +67,15 @@ static void doubt_owner(json_t *report, const struct trace *trace)
     json_decref(other);
 }
 
+static bool is_of_tool(const json_t *site, const struct trace *trace)
+{
+    uint32_t tool = trace->tool;
+    json_t *path = TRACE_TEXT(trace->libraries[(tool - 1) % TRACE_LIBRARIES].path);
+    bool is_its = tool && is_in_library(site, json_string_value(path), SIZE_MAX);
+    json_decref(path);
+    return is_its;
+}
+
 static void read_heap_sites(struct stretch *stretch, const struct trace *trace)
 {
     uint32_t version = trace->report_version;
@@ -78,6 +87,7 @@ static void read_heap_sites(struct stretch *stretch, const struct trace *trace)
         return;
     }
     doubt_owner(report, trace);
+    stretch->tool_grows = is_of_tool(json_array_get(json_object_get(report, "sites"), 0), trace);
     places_demangle(json_object_get(report, "sites"));
     json_decref(stretch->heap_sites);
     stretch->heap_sites = report;

@@ -111,8 +111,15 @@ static bool may_be_backlog(const struct stretch *stretch, const json_t *finding)
              2 * (stretch->latest.heap - stretch->first.heap) > json_get_number(finding, "growth"));
 }
 
+static bool may_be_tools(const struct stretch *stretch, const json_t *finding)
+{
+    return json_text_is(finding, "kind", "leak") && json_text_is(finding, "unit", "bytes") &&
+           is_of(finding, stretch) && !json_text_is(finding, "metric", "device_memory");
+}
+
 /* Each reading that is set aside may bring forth another that it had explained. */
-static void set_backlog_aside(struct session *session, const struct stretch *stretch)
+static bool set_aside(struct session *session, const struct stretch *stretch,
+                      bool (*is_doubtful)(const struct stretch *, const json_t *finding))
 {
     size_t count = 0, before;
     do {
@@ -120,14 +127,29 @@ static void set_backlog_aside(struct session *session, const struct stretch *str
         json_t *report = session_preview(session), *finding;
         size_t index;
         json_array_foreach (json_object_get(report, "findings"), index, finding) {
-            if (may_be_backlog(stretch, finding) && json_object_get(finding, "reading")) {
+            if (is_doubtful(stretch, finding) && json_object_get(finding, "reading")) {
                 only_show(session, json_get_count(finding, "reading"));
                 count++;
             }
         }
         json_decref(report);
     } while (count > before);
-    if (count)
+    return count;
+}
+
+static void set_tool_aside(struct session *session, const struct stretch *stretch)
+{
+    if (set_aside(session, stretch, may_be_tools))
+        journal_doubt(
+            session->journal,
+            "What grows in process %d was allocated by CUPTI, through which soak traces it. "
+            "To judge it without, watch it by --driver-process.",
+            (int)stretch->worker.pid);
+}
+
+static void set_backlog_aside(struct session *session, const struct stretch *stretch)
+{
+    if (set_aside(session, stretch, may_be_backlog))
         journal_doubt(session->journal,
                       "Process %d submitted %s iterations without waiting, so the memory that "
                       "grew may only have held the backlog. Have it wait for the device every few "
@@ -206,6 +228,8 @@ static void set_look_alikes_aside(struct session *session, const struct stretch 
         !has_verdict(report, stretch, "objects", "clean"))
         only_show(session, stretch->series[SERIES_OBJECTS]);
     set_filling_aside(session, stretch, report);
+    if (stretch->tool_grows)
+        set_tool_aside(session, stretch);
     if (runs_ahead(stretch))
         set_backlog_aside(session, stretch);
 }

@@ -21,7 +21,8 @@ struct stretch {
     struct monitored_worker worker;
     size_t process; /* its serial */
     bool by_time, has_ended, was_left, launches_follow, is_python;
-    bool was_inner; /* its loop went on as part of the next phase's */
+    bool tool_grows; /* most of the heap's growth is of the library through which we trace */
+    bool was_inner;  /* its loop went on as part of the next phase's */
     uint32_t phase, report_version;
     struct trace_sample first, latest;
     struct trace_sample earlier, long_ago; /* at the last two doublings */

@@ -44,6 +44,14 @@ def test_a_plain_loop_passes_and_has_its_device(soak):
     assert "device_memory" in {each["metric"] for each in report["readings"]}
 
 
+def test_what_cupti_keeps_over_ten_million_calls_raises_no_alarm(soak):
+    program = BUILD / "tests/bench/plain_cuda/plain_cuda"
+    report = soak("watch", "--", program, 5 * 10**6, 64, timeout=600).assert_passed()
+    heap, = (each for each in report["readings"]
+             if (each["metric"], each["role"]) == ("heap", "judged"))
+    assert heap["verdict"] == "clean"
+
+
 @pytest.mark.parametrize("library", ITERATIONS)
 def test_a_caching_allocator_is_no_leak(soak, library):
     with subprocess.Popen(command(library), stdout=subprocess.PIPE, text=True) as alone:

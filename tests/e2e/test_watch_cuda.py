@@ -54,6 +54,17 @@ def test_device_memory_is_judged_after_an_earlier_phase(soak, tmp_path, pid_offs
     assert "nvml_process" not in [each["name"] for each in report["monitors"]]
 
 
+def test_the_little_that_cupti_keeps_is_nobodys_leak(soak):
+    report = soak("watch", "--", LOOP, N, 1, env={"CUPTI_KEEPS_EVERY": 100000}).report
+    heap, = (each for each in report["readings"] if each["metric"] == "heap")
+    assert report["findings"] == [] and (heap["role"], heap["verdict"]) == ("judged", "clean")
+
+
+def test_a_cupti_that_leaks_is_named_and_nobody_is_blamed(soak):
+    result = soak("watch", "--", LOOP, N, 1, env={"CUPTI_KEEPS_EVERY": 5})
+    assert result.status == 4 and "allocated by CUPTI" in " ".join(result.report["doubts"])
+
+
 def test_a_cupti_that_refuses_is_named(soak):
     result = soak("watch", "--", LOOP, 100, 1, env={"CUPTI_IS_TAKEN": 1})
     assert "cuda_cupti/lib/libcupti.so refused with CUPTI_ERROR_MULTIPLE" in result.stderr

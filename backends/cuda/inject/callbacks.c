@@ -136,7 +136,7 @@ int InitializeInjection(void) // NOLINT(readability-identifier-naming)
     /* Within an OpenCL call, it is the driver that uses CUDA. */
     if (atomic_flag_test_and_set(&has_run) || tracer_is_in_call() || !tracer_attach(&cuda))
         return 1;
-    struct cupti cupti;
+    struct cupti cupti = {0};
     char reason[400];
     if (!cupti_subscribe(&cupti, on_call, reason, sizeof reason))
         tracer_give_up(&cuda, reason);
@@ -144,5 +144,6 @@ int InitializeInjection(void) // NOLINT(readability-identifier-naming)
         tracer_give_up(&cuda, "CUPTI would not enable any callback");
     else
         cupti.enable(1, cupti.subscriber, DOMAIN_RESOURCE, MODULE_LOADED);
+    tracer_set_tool((const void *)cupti.enable);
     return 1;
 }

@@ -1,4 +1,5 @@
-/* A stand-in for CUPTI. With CUPTI_IS_TAKEN it refuses. */
+/* A stand-in for CUPTI. With CUPTI_IS_TAKEN it refuses, and with CUPTI_KEEPS_EVERY=N it keeps
+ * 24 bytes at every Nth callback. */
 #include "backends/cuda/inject/cupti.h"
 #include "cudart.h"
 
@@ -11,12 +12,15 @@ int cuptiGetResultString(int status, const char **text);
 void stand_in_call_back(int domain, uint32_t id, const void *data);
 
 static cupti_callback *subscribed;
+static unsigned long keeps_every, callbacks;
+static void *volatile kept;
 static bool enabled[DOMAIN_RESOURCE + 1][DRIVER_END];
 
 int cuptiSubscribe(void **subscriber, cupti_callback *callback, void *unused)
 {
     *subscriber = unused;
     subscribed = callback;
+    keeps_every = getenv("CUPTI_KEEPS_EVERY") ? strtoul(getenv("CUPTI_KEEPS_EVERY"), NULL, 10) : 0;
     return getenv("CUPTI_IS_TAKEN") != NULL;
 }
 
@@ -49,6 +53,8 @@ int cuptiGetResultString(int status, const char **text)
 
 void stand_in_call_back(int domain, uint32_t id, const void *data)
 {
+    if (keeps_every && ++callbacks % keeps_every == 0)
+        kept = malloc(24);
     if (enabled[domain][id])
         subscribed(NULL, domain, id, data);
 }
