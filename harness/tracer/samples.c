@@ -88,6 +88,13 @@ void libraries_publish(struct trace *trace)
     }
 }
 
+static int count_libraries(struct dl_phdr_info *info, size_t size, void *count)
+{
+    (void)size;
+    *(uint64_t *)count = info->dlpi_adds - info->dlpi_subs;
+    return 1;
+}
+
 void tracer_set_tool(const void *code)
 {
     tool_code = (uintptr_t)code;
@@ -161,6 +168,7 @@ uint64_t samples_take(struct trace *trace, uint64_t iteration, bool has_waited)
         .objects = objects_sample(trace, has_doubled, is_new_phase),
     };
     takings_sample(&sample);
+    dl_iterate_phdr(count_libraries, &sample.libraries);
     trace->samples[trace->samples_taken % TRACE_SAMPLES] = sample;
     trace->samples_taken++;
 

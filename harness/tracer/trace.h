@@ -25,6 +25,7 @@ enum call_flag {
     CALL_LAUNCHES = 4,
     CALL_PILES_UP = 8, /* it adds to a queue that has no bound */
     CALL_ONLY_WAITS = 16,
+    CALL_BUILDS = 32,
 };
 
 /* One call from one place. */
@@ -49,7 +50,7 @@ struct trace_sample {
     uint32_t phase, marker;
     uint16_t loop_flags; /* of all the calls that an iteration makes */
     bool has_waited;     /* so it holds no backlog */
-    uint64_t iteration, ns, calls;
+    uint64_t iteration, ns, calls, libraries;
     double period; /* calls an iteration */
     double heap, heap_libc, objects;
     int64_t taken[SIDES][TAKINGS];

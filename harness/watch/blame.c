@@ -266,7 +266,7 @@ static bool leaks_in(const json_t *findings, const struct stretch *stretch, cons
     const json_t *finding;
     json_array_foreach (findings, index, finding)
         if (json_text_is(finding, "kind", "leak") && json_text_is(finding, "metric", metric) &&
-            json_get_number(finding, "worker") == (double)stretch->worker.id)
+            is_of_stretch(finding, stretch))
             return true;
     return false;
 }

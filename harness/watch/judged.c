@@ -1,20 +1,12 @@
 /* Which of a program's readings get a verdict. The others are only shown. */
-#include "base/units.h"
 #include "watch/session.h"
 
 enum {
-    JUDGED_ITERATIONS = 100,
     JUDGED_ITERATIONS_IF_LEFT = 1000,
-    JUDGED_SHARE = 4,  /* of the longest phase of its process */
-    BACKLOG_SHARE = 8, /* of a phase: a loop that waits more often shows its floor */
+    JUDGED_SHARE = 4, /* of the longest phase of its process */
 };
 
-static bool is_of(const json_t *about, const struct stretch *stretch)
-{
-    return json_get_number(about, "worker") == (double)stretch->worker.id;
-}
-
-static void only_show(struct session *session, size_t series)
+void judged_only_show(struct session *session, size_t series)
 {
     if (!json_text_is(journal_record(session->journal)->series[series].about, "role", "context"))
         journal_amend_series(session->journal, series, json_pack("{ss}", "role", "context"));
@@ -23,15 +15,15 @@ static void only_show(struct session *session, size_t series)
 void judged_forget_all(struct session *session)
 {
     for (size_t i = 0; i < journal_record(session->journal)->series_count; i++)
-        only_show(session, i);
+        judged_only_show(session, i);
 }
 
 static void only_show_stretch(struct session *session, const struct stretch *stretch)
 {
     const struct record *record = journal_record(session->journal);
     for (size_t i = 0; i < record->series_count; i++)
-        if (is_of(record->series[i].about, stretch))
-            only_show(session, i);
+        if (is_of_stretch(record->series[i].about, stretch))
+            judged_only_show(session, i);
 }
 
 /* The first loop, if it keeps only memory and a much longer one follows. It may launch kernels. */
@@ -93,147 +85,6 @@ static bool deserves_judging(struct session *session, const struct stretch *stre
            JUDGED_SHARE * stretch_seconds(stretch) >= longest;
 }
 
-static bool runs_ahead(const struct stretch *stretch)
-{
-    return stretch->first.loop_flags & CALL_PILES_UP &&
-           BACKLOG_SHARE * (double)stretch->longest_without_wait > stretch_iterations(stretch);
-}
-
-/* Commands that wait their turn take memory, and look like a leak in the driver. */
-static bool may_be_backlog(const struct stretch *stretch, const json_t *finding)
-{
-    if (!json_text_is(finding, "kind", "leak") || !json_text_is(finding, "unit", "bytes") ||
-        json_text_is(finding, "owner", "program") ||
-        (json_object_get(finding, "worker") && !is_of(finding, stretch)))
-        return false;
-    /* The heap, unlike resident memory, shows what is left once the program has waited. */
-    return !(json_text_is(finding, "metric", "heap") && stretch->latest.has_waited &&
-             2 * (stretch->latest.heap - stretch->first.heap) > json_get_number(finding, "growth"));
-}
-
-static bool may_be_tools(const struct stretch *stretch, const json_t *finding)
-{
-    return json_text_is(finding, "kind", "leak") && json_text_is(finding, "unit", "bytes") &&
-           is_of(finding, stretch) && !json_text_is(finding, "metric", "device_memory");
-}
-
-/* Each reading that is set aside may bring forth another that it had explained. */
-static bool set_aside(struct session *session, const struct stretch *stretch,
-                      bool (*is_doubtful)(const struct stretch *, const json_t *finding))
-{
-    size_t count = 0, before;
-    do {
-        before = count;
-        json_t *report = session_preview(session), *finding;
-        size_t index;
-        json_array_foreach (json_object_get(report, "findings"), index, finding) {
-            if (is_doubtful(stretch, finding) && json_object_get(finding, "reading")) {
-                only_show(session, json_get_count(finding, "reading"));
-                count++;
-            }
-        }
-        json_decref(report);
-    } while (count > before);
-    return count;
-}
-
-static void set_tool_aside(struct session *session, const struct stretch *stretch)
-{
-    if (set_aside(session, stretch, may_be_tools))
-        journal_doubt(
-            session->journal,
-            "What grows in process %d was allocated by CUPTI, through which soak traces it. "
-            "To judge it without, watch it by --driver-process.",
-            (int)stretch->worker.pid);
-}
-
-static void set_backlog_aside(struct session *session, const struct stretch *stretch)
-{
-    if (set_aside(session, stretch, may_be_backlog))
-        journal_doubt(session->journal,
-                      "Process %d submitted %s iterations without waiting, so the memory that "
-                      "grew may only have held the backlog. Have it wait for the device every few "
-                      "hundred iterations.",
-                      (int)stretch->worker.pid,
-                      format_count((double)stretch->longest_without_wait).text);
-}
-
-static const json_t *reading_of(const json_t *report, const struct stretch *stretch,
-                                const char *metric, size_t *index)
-{
-    const json_t *reading;
-    for (*index = 0; (reading = json_array_get(json_object_get(report, "readings"), *index));
-         ++*index)
-        if (is_of(reading, stretch) && json_text_is(reading, "metric", metric))
-            break;
-    return reading;
-}
-
-static bool has_verdict(const json_t *report, const struct stretch *stretch, const char *metric,
-                        const char *verdict)
-{
-    size_t index;
-    return json_text_is(reading_of(report, stretch, metric, &index), "verdict", verdict);
-}
-
-/* An array that is allocated whole and filled as the loop goes becomes resident page by page. */
-static void set_filling_aside(struct session *session, const struct stretch *stretch,
-                              const json_t *report)
-{
-    size_t index;
-    const json_t *finding;
-    bool may_fill = false;
-    json_array_foreach (json_object_get(report, "findings"), index, finding)
-        may_fill |= is_of(finding, stretch) && json_text_is(finding, "metric", "rss_anon") &&
-                    json_get_number(finding, "growth") < stretch->latest.heap;
-    if (!may_fill || !has_verdict(report, stretch, "heap", "clean") ||
-        !has_verdict(report, stretch, "virtual", "clean"))
-        return;
-    for (const char *const *metric = (const char *const[]){"rss_anon", "rss", NULL}; *metric;
-         metric++)
-        if (reading_of(report, stretch, *metric, &index))
-            only_show(session, index);
-    journal_doubt(session->journal,
-                  "The resident memory of process %d grows, but it allocates no more. It may only "
-                  "be filling an array; in a longer run a leak would outgrow the heap.",
-                  (int)stretch->worker.pid);
-}
-
-/* The analysis takes a few last samples for one step, but these readings are exact. */
-static void doubt_late_rise(struct session *session, const struct stretch *stretch,
-                            const json_t *report)
-{
-    enum { OBJECTS_SAMPLES = 2, LEAST_OBJECTS = 16, HEAP_SAMPLES = 3, LEAST_BYTES = 16 << 10 };
-    const struct rise *objects = &stretch->objects_rise, *heap = &stretch->heap_rise;
-    if (!has_verdict(report, stretch, "objects", "clean"))
-        return;
-    bool holds_more = json_array_size(stretch->unreleased) && objects->samples >= OBJECTS_SAMPLES &&
-                      objects->highest - objects->from >= LEAST_OBJECTS;
-    if (holds_more || (has_verdict(report, stretch, "heap", "clean") &&
-                       heap->samples >= HEAP_SAMPLES && heap->highest - heap->from >= LEAST_BYTES))
-        journal_doubt(session->journal,
-                      "Process %d gained %s %s in its last iterations, too few to judge: watch it "
-                      "for longer.",
-                      (int)stretch->worker.pid,
-                      holds_more ? format_count(objects->highest - objects->from).text
-                                 : format_bytes(heap->highest - heap->from).text,
-                      holds_more ? "API objects" : "of heap");
-}
-
-static void set_look_alikes_aside(struct session *session, const struct stretch *stretch,
-                                  const json_t *report)
-{
-    /* Samples may catch batches of objects ever fuller by chance, but the records are exact. */
-    if (!json_array_size(stretch->unreleased) && stretch_iterations(stretch) >= JUDGED_ITERATIONS &&
-        !has_verdict(report, stretch, "objects", "clean"))
-        only_show(session, stretch->series[SERIES_OBJECTS]);
-    set_filling_aside(session, stretch, report);
-    if (stretch->tool_grows)
-        set_tool_aside(session, stretch);
-    if (runs_ahead(stretch))
-        set_backlog_aside(session, stretch);
-}
-
 void judged_choose(struct session *session)
 {
     if (!session->has_loop)
@@ -250,8 +101,7 @@ void judged_choose(struct session *session)
             if (judged < 4)
                 journal_note(session->journal, "An iteration of process %d is counted at %s.",
                              (int)stretch->worker.pid, json_string_value(stretch->marker));
-            set_look_alikes_aside(session, stretch, report);
-            doubt_late_rise(session, stretch, report);
+            doubts_raise(session, stretch, report);
         } else if (!stretch->by_time) {
             only_show_stretch(session, stretch);
             shown++;

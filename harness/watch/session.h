@@ -6,7 +6,7 @@
 #include "watch/program.h"
 #include "watch/watch.h"
 
-enum { MAX_STRETCHES = 256 };
+enum { MAX_STRETCHES = 256, JUDGED_ITERATIONS = 100 };
 
 enum stretch_series { SERIES_HEAP, SERIES_HEAP_LIBC, SERIES_OBJECTS, SERIES_RATE, STRETCH_SERIES };
 
@@ -21,8 +21,9 @@ struct stretch {
     struct monitored_worker worker;
     size_t process; /* its serial */
     bool by_time, has_ended, was_left, launches_follow, is_python;
-    bool tool_grows; /* most of the heap's growth is of the library through which we trace */
-    bool was_inner;  /* its loop went on as part of the next phase's */
+    bool tool_grows;     /* most of the heap's growth is of the library through which we trace */
+    bool keeps_building; /* programs, in its later half */
+    bool was_inner;      /* its loop went on as part of the next phase's */
     uint32_t phase, report_version;
     struct trace_sample first, latest;
     struct trace_sample earlier, long_ago; /* at the last two doublings */
@@ -95,6 +96,12 @@ static inline double stretch_seconds(const struct stretch *stretch)
     return (double)(stretch->latest.ns - stretch->first.ns) / 1e9;
 }
 
+/* `about` is a series, a reading or a finding. */
+static inline bool is_of_stretch(const json_t *about, const struct stretch *stretch)
+{
+    return json_get_number(about, "worker") == (double)stretch->worker.id;
+}
+
 /* A string of a trace, which may lack its end. */
 #define TRACE_TEXT(field) json_textf("%.*s", (int)sizeof(field), (field))
 
@@ -123,9 +130,13 @@ void stretches_write_progress(struct session *session);
 const struct stretch *stretches_longest(struct session *session, size_t process);
 
 /* judged.c */
+void judged_only_show(struct session *session, size_t series);
 void judged_forget_all(struct session *session);
 void judged_choose(struct session *session);
 const struct stretch *judged_main(struct session *session); /* the longest, start-up aside */
+
+/* doubts.c. `report` is a preview. */
+void doubts_raise(struct session *session, const struct stretch *stretch, const json_t *report);
 
 /* takings.c */
 void takings_remember(struct stretch *stretch); /* after each sample */

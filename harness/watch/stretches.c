@@ -100,12 +100,29 @@ static void follow_rise(struct rise *rise, double value)
     rise->highest = fmax(rise->highest, value);
 }
 
+static bool is_made_late(const struct stretch *stretch, const struct trace_signature *signature)
+{
+    return signature->count > 1 &&
+           signature->latest_call > stretch->first.calls / 2 + stretch->latest.calls / 2 &&
+           signature->first_iteration < stretch->latest.iteration;
+}
+
+static bool keeps_building(const struct stretch *stretch, const struct trace *trace)
+{
+    for (size_t i = 0; i < TRACE_SIGNATURES; i++)
+        if (trace->signatures[i].flags & CALL_BUILDS &&
+            is_made_late(stretch, &trace->signatures[i]))
+            return true;
+    return false;
+}
+
 static void take_sample(struct session *session, struct process *process,
                         const struct trace_sample *sample)
 {
     if (sample->phase != process->phase_start.phase) {
         if (process->stretch) {
             process->stretch->was_left = true;
+            process->stretch->keeps_building = keeps_building(process->stretch, process->trace);
             stretch_end(session, process->stretch);
         }
         process->stretch = NULL;
@@ -213,11 +230,9 @@ static void look_past_end(struct stretch *stretch, const struct trace *trace)
 static json_t *list_rare_calls(const struct stretch *stretch, const struct trace *trace)
 {
     json_t *names = json_array();
-    uint64_t middle = stretch->first.calls / 2 + stretch->latest.calls / 2;
     for (size_t i = 0; i < TRACE_SIGNATURES; i++) {
         const struct trace_signature *each = &trace->signatures[i];
-        if (each->count > 1 && (double)each->count < stretch_iterations(stretch) / 2 &&
-            each->latest_call > middle && each->first_iteration < stretch->latest.iteration)
+        if (is_made_late(stretch, each) && (double)each->count < stretch_iterations(stretch) / 2)
             json_array_append_new(names, places_call(trace, each->call));
     }
     return names;
@@ -236,6 +251,7 @@ void stretches_process_ended(struct session *session, struct process *process)
         return;
     blame_gather(session, stretch, trace);
     look_past_end(stretch, trace);
+    stretch->keeps_building = keeps_building(stretch, trace);
     stretch->rare_calls = list_rare_calls(stretch, trace);
     stretch_end(session, stretch);
 }

@@ -144,6 +144,23 @@ def test_filling_an_array_is_no_leak(soak):
     assert watch(soak, *loop(3000, "results")).report["findings"] == []
 
 
+def test_kernels_compiled_for_new_sizes_are_no_leak(soak):
+    result = watch(soak, *loop(6000, "sizes"))
+    assert result.status == 4 and "libraries as it went" in " ".join(result.report["doubts"])
+
+
+@pytest.mark.parametrize("planting, metric", [(fault("leak", READ, amount=100), "heap"),
+                                              (fault("fd", READ, every=20), "fds")])
+def test_new_sizes_hide_no_larger_leak(soak, planting, metric):
+    assert watch(soak, *loop(6000, "sizes"), env=planted(planting)).finding["metric"] == metric
+
+
+def test_libraries_that_pile_up_while_programs_are_built_and_released_are_a_leak(soak):
+    findings = watch(soak, *loop(6000, "sizes", "builds")).report["findings"]
+    assert "mappings" in {metric for each in findings
+                          for metric in [each["metric"], *each.get("also_in", [])]}
+
+
 def test_a_crash_between_calls_is_not_said_to_be_in_one(soak):
     crash = watch(soak, *loop(N, "abort")).finding
     assert "SIGABRT at iteration 500, after clReleaseEvent had returned" in crash["message"]

@@ -43,6 +43,8 @@ static unsigned flags_of(const struct row *row, const word *arguments)
 {
     if (row->action <= FREES)
         return row->action == POLLS ? CALL_MINOR | CALL_BLOCKS : CALL_MINOR;
+    if (row == &rows[HOOK_clBuildProgram] || row == &rows[HOOK_clLinkProgram])
+        return CALL_BUILDS;
     if (row->action < ENQUEUES)
         return row->action == WAITS ? CALL_BLOCKS | CALL_ONLY_WAITS : 0;
     if (row->action == LAUNCHES)

@@ -36,9 +36,16 @@ static void check(cl_int status)
     }
 }
 
-static void set_up(void)
+static cl_program build(void)
 {
     const char *source = "__kernel void count(__global uint *c) { c[0] += 1; }";
+    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    check(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+    return program;
+}
+
+static void set_up(void)
+{
     cl_platform_id platform;
     cl_device_id device;
     check(clGetPlatformIDs(1, &platform, NULL));
@@ -46,9 +53,7 @@ static void set_up(void)
     context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     queue = clCreateCommandQueue(context, device, 0, NULL);
     counter = clCreateBuffer(context, CL_MEM_READ_WRITE, sizeof(cl_uint), NULL, NULL);
-    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
-    check(clBuildProgram(program, 1, &device, "", NULL, NULL));
-    kernel = clCreateKernel(program, "count", NULL);
+    kernel = clCreateKernel(build(), "count", NULL);
     check(clSetKernelArg(kernel, 0, sizeof(cl_mem), (void *)&counter));
     for (int i = 0; has("pool") && i < POOL; i++)
         clCreateBuffer(context, CL_MEM_READ_WRITE, 1024, NULL, NULL);
@@ -110,6 +115,13 @@ static cl_uint iterate(cl_uint number)
         check(clRetainMemObject(counter));
         check(clReleaseMemObject(counter));
     }
+    if (has("sizes")) {
+        const size_t size = 1 + number / 500;
+        check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &size, &size, 0, NULL, NULL));
+        check(clFinish(queue));
+    }
+    if (has("builds") && number % 500 == 0)
+        check(clReleaseProgram(build()));
     if (has("abort") && number == 500)
         abort();
     if (has("idle") && number == 500)
