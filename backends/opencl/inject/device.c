@@ -47,10 +47,10 @@ void opencl_describe_device(enum route route, word device, void *caller)
     /* Some drivers abort when asked for what they do not have. */
     char extensions[8192] = "";
     ask(&subject, CL_DEVICE_EXTENSIONS, extensions, sizeof extensions - 1);
-    unsigned char uuid[16];
+    unsigned char uuid[16] = {0};
     if (strstr(extensions, "cl_khr_device_uuid") && ASK(subject, DEVICE_UUID, uuid))
         trace_device_set_uuid(&about, uuid);
-    cl_uint pci[4];
+    cl_uint pci[4] = {0};
     if (strstr(extensions, "cl_khr_pci_bus_info") && ASK(subject, DEVICE_PCI_BUS_INFO, pci))
         snprintf(about.pci, sizeof about.pci, "%04x:%02x:%02x.%x", pci[0], pci[1], pci[2], pci[3]);
 

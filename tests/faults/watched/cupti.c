@@ -20,7 +20,8 @@ int cuptiSubscribe(void **subscriber, cupti_callback *callback, void *unused)
 {
     *subscriber = unused;
     subscribed = callback;
-    keeps_every = getenv("CUPTI_KEEPS_EVERY") ? strtoul(getenv("CUPTI_KEEPS_EVERY"), NULL, 10) : 0;
+    const char *every = getenv("CUPTI_KEEPS_EVERY");
+    keeps_every = every ? strtoul(every, NULL, 10) : 0;
     return getenv("CUPTI_IS_TAKEN") != NULL;
 }
 
