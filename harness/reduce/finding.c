@@ -79,12 +79,20 @@ static bool may_allocate_in(const json_t *leak, const char *call)
     return !*call || !*finding_culprit(leak);
 }
 
+/* Two readings of memory grow alike, but one leaked thread brings several mappings. */
+static bool have_common_rate(const json_t *wanted, const json_t *found)
+{
+    return agree(wanted, found, "metric") || json_text_is(wanted, "unit", "bytes");
+}
+
 bool finding_matches(const json_t *wanted, const json_t *found, bool any_call)
 {
     if (!finding_resembles(wanted, found))
         return false;
     if (finding_is_leak(wanted))
-        return (any_call || may_allocate_in(found, finding_culprit(wanted))) &&
+        return (have_common_rate(wanted, found) ||
+                shows_in(found, json_get_text(wanted, "metric"))) &&
+               (any_call || may_allocate_in(found, finding_culprit(wanted))) &&
                (!json_text_is(found, "owner", "program") ||
                 json_text_is(wanted, "owner", "program"));
     if (!json_object_get(wanted, "phase") || json_text_is(wanted, "kind", "driver_exit"))
@@ -101,6 +109,27 @@ double finding_strength(const json_t *finding)
     double share =
         json_object_get(finding, "drivers_share") ? json_get_number(finding, "drivers_share") : 1;
     return finding_is_leak(finding) ? json_get_number(finding, "per_iteration") * share : 1;
+}
+
+static double fit_span(const json_t *fit, size_t axis)
+{
+    return json_number_value(json_array_get(json_object_get(fit, "to"), axis)) -
+           json_number_value(json_array_get(json_object_get(fit, "from"), axis));
+}
+
+double finding_strength_as(const json_t *wanted, const json_t *found, const json_t *readings)
+{
+    if (!finding_is_leak(wanted) || have_common_rate(wanted, found))
+        return finding_strength(found);
+    size_t index;
+    const json_t *reading;
+    json_array_foreach (readings, index, reading) {
+        const json_t *fit = json_object_get(reading, "fit");
+        if (agree(wanted, reading, "metric") && agree(found, reading, "process") &&
+            agree(found, reading, "worker") && fit_span(fit, 0) > 0)
+            return fit_span(fit, 1) / fit_span(fit, 0);
+    }
+    return 0;
 }
 
 static enum symptom_kind kind_of(const json_t *finding)

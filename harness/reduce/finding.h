@@ -17,6 +17,9 @@ bool finding_matches(const json_t *wanted, const json_t *found, bool any_call);
 const char *finding_culprit(const json_t *finding);
 /* A leak's rate, and 1 for anything else. */
 double finding_strength(const json_t *finding);
+/* That of a match in the terms of `wanted`. 0 if that needs its report's `readings`, which may be
+ * NULL, and they do not tell. */
+double finding_strength_as(const json_t *wanted, const json_t *found, const json_t *readings);
 
 /* Leaves `shell` and `patience` to the caller. `reading` is that of a leak. The strings belong to
  * the JSON. False if no program of ours can see this finding. */

@@ -89,7 +89,8 @@ static void observe(void *context, struct run_view *view)
     trial->look_due = view->seconds * 1.1;
     json_t *findings = analysis_findings(view->record);
     json_t *finding = find_match(trial->trials, findings);
-    if (finding && finding_strength(finding) >= trial->least_rate &&
+    if (finding &&
+        finding_strength_as(wanted_of(trial->trials), finding, NULL) >= trial->least_rate &&
         json_get_number(finding, "growth") >= telling_growth(wanted_of(trial->trials))) {
         trial->live = json_incref(finding);
         trial->decided_at = view->completed;
@@ -186,8 +187,9 @@ static struct sighting record_sighting(struct trial *trial, const json_t *report
     uint64_t taken = trial->live ? trial->decided_at : json_get_count(iterations, "completed");
     if (json_object_get(finding, "phase"))
         taken = json_get_count(finding, "iteration");
-    return (struct sighting){finding_strength(finding), taken ? taken : 1,
-                             json_array_size(trials->sightings) - 1};
+    double strength =
+        finding_strength_as(wanted_of(trials), finding, json_object_get(report, "readings"));
+    return (struct sighting){strength, taken ? taken : 1, json_array_size(trials->sightings) - 1};
 }
 
 /* One run. The strength is 0 if the fault did not show. */

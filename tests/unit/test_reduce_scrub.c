@@ -84,12 +84,32 @@ static void test_another_fault_is_not_the_same(void **state)
     assert_true(matches_with(crash, "{\"call\":\"finish\",\"caused_by\":{\"call\":\"read\"}}"));
 
     const char *leak = "{\"kind\":\"leak\",\"process\":\"worker\",\"metric\":\"heap\","
-                       "\"sites\":[{\"call\":\"read\"}]}";
+                       "\"unit\":\"bytes\",\"sites\":[{\"call\":\"read\"}]}";
     assert_true(matches_with(leak, "{\"metric\":\"rss_anon\",\"also_in\":[\"heap\"]}"));
     assert_false(matches_with(leak, "{\"metric\":\"device_memory\"}"));
     assert_false(matches_with(leak, "{\"process\":\"pocld\"}"));
     assert_false(matches_with(leak, "{\"owner\":\"program\"}"));
     assert_false(matches_with(leak, "{\"sites\":[{\"call\":\"finish\"}]}"));
+}
+
+static void test_threads_and_their_mappings_are_not_compared_by_rate(void **state)
+{
+    (void)state;
+    const char *leak = "{ss ss ss ss sf s[s]}";
+    json_t *threads = json_pack(leak, "kind", "leak", "process", "worker", "unit", "count",
+                                "metric", "threads", "per_iteration", 0.05, "also_in", "mappings");
+    json_t *mappings = json_pack(leak, "kind", "leak", "process", "worker", "unit", "count",
+                                 "metric", "mappings", "per_iteration", 0.2, "also_in", "virtual");
+    json_t *readings = json_pack("[{ss ss s{s[ii] s[ii]}}]", "process", "worker", "metric",
+                                 "mappings", "fit", "from", 100, 50, "to", 900, 150);
+    assert_false(finding_matches(threads, mappings, true));
+    assert_true(finding_matches(mappings, threads, true));
+    assert_true(finding_strength_as(mappings, threads, readings) == 0.125);
+    assert_true(finding_strength_as(mappings, threads, NULL) == 0);
+    assert_true(finding_strength_as(threads, threads, NULL) == 0.05);
+    json_decref(readings);
+    json_decref(mappings);
+    json_decref(threads);
 }
 
 int main(void)
@@ -99,6 +119,7 @@ int main(void)
         cmocka_unit_test(test_code_keeps_its_meaning),
         cmocka_unit_test(test_a_host_named_like_a_version_leaves_the_version),
         cmocka_unit_test(test_another_fault_is_not_the_same),
+        cmocka_unit_test(test_threads_and_their_mappings_are_not_compared_by_rate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
