@@ -14,6 +14,7 @@ HEADER = Path("/usr/include/CL/cl.h")
 NEWER_THAN_1_2 = re.compile(r"SVM|Pipe|WithProperties|WithIL|Clone|ExecInfo|DefaultDevice|"
                             r"Specialization|ProgramReleaseCallback|ContextDestructor")
 BLOCKING = re.compile(r"clEnqueue((Read|Write)\w+ #\d+|SVMMemcpy) #\d+ 1 ")
+NAMED_LOOP = re.compile(r"^loop \w", re.M)
 
 
 def oclgrind():
@@ -73,7 +74,7 @@ def without_extra_drains(calls):
     return kept
 
 
-def compare(soak, workload, options, candidates=(oclgrind, drivers.pocl, intel)):
+def compare(soak, workload, options, candidates):
     driver, result, backend = run_on_first_able(soak, workload, options, candidates)
     emitted, complaints = calls_of_emitted(soak, workload, options, driver)
     assert any(call.startswith("clReleaseContext") for call in backend)
@@ -81,7 +82,7 @@ def compare(soak, workload, options, candidates=(oclgrind, drivers.pocl, intel))
     text = result.report["workload"]["text"]
     if " pinned" in text:  # the harness rounds its own host memory up
         backend = [re.sub(r"\b4160\b", "4096", call) for call in backend]
-    if re.search(r"^loop \w", text, re.M):  # threads interleave as they like
+    if NAMED_LOOP.search(text):  # threads interleave as they like
         backend, emitted = ({re.sub(r"#\d+", "#", call) for call in calls}
                             for calls in (backend, emitted))
         assert emitted == backend
@@ -96,7 +97,10 @@ def compare(soak, workload, options, candidates=(oclgrind, drivers.pocl, intel))
 def test_workload_is_correct_and_emitted_alike(soak, name):
     tags = catalogue.described()[name]["tags"].split()
     options = ["--iters", 2] + ["--set", "size=64"] * bool({"large", "load"} & set(tags))
-    driver, calls, complaints = compare(soak, name, options)
+    # Oclgrind keeps its commands in maps without a lock, so threads crash it now and then.
+    is_threaded = NAMED_LOOP.search((SOURCE / f"kernels/workloads/{name}.soak").read_text())
+    candidates = [drivers.pocl, intel] if is_threaded else [oclgrind, drivers.pocl, intel]
+    driver, calls, complaints = compare(soak, name, options, candidates)
     if driver is oclgrind:
         assert not NEWER_THAN_1_2.search(" ".join(calls))
         assert "error" in tags or complaints == ""
