@@ -24,6 +24,18 @@ static bool is_exact(const struct judgement *judgement)
     return judgement->high - judgement->low < 0.1 * judgement->rate;
 }
 
+/* The C library is asked seldom where that is slow, so its few samples of a rise may look like
+ * spikes to the judge. */
+static bool rose_alike(const struct series *libc, const struct judgement *ours, bool by_time)
+{
+    const struct point *from = libc->points, *last = &libc->points[libc->count - 1];
+    while (from < last && (by_time ? from[1].seconds : from[1].iteration) <= ours->onset)
+        from++;
+    double expected = ours->rate * ((by_time ? last->seconds : last->iteration) - ours->onset);
+    double rise = last->value - from->value;
+    return rise > expected / 2 && rise < 4 * expected;
+}
+
 /* A library opened with RTLD_DEEPBIND allocates or frees behind the back of our count. */
 static void check_heap(const struct readings *readings, struct reading *heap)
 {
@@ -34,7 +46,8 @@ static void check_heap(const struct readings *readings, struct reading *heap)
     const struct judgement *ours = &heap->judgement;
     const struct judgement *theirs = &libc->judgement;
     if (ours->verdict != GROWTH_CLEAN && theirs->verdict == GROWTH_CLEAN &&
-        theirs->could_miss < ours->low / 2 && theirs->end > (ours->onset + ours->end) / 2) {
+        theirs->could_miss < ours->low / 2 && theirs->end > (ours->onset + ours->end) / 2 &&
+        !rose_alike(libc->series, ours, readings->by_time)) {
         overrule(heap, "The C library's own figure is level: blocks are freed past soak's count.");
         heap->judgement.could_miss = theirs->could_miss;
         return;

@@ -207,6 +207,31 @@ static void frees_past_our_count_are_no_leak(void **state)
     assert_findings("heap");
 }
 
+/* A busy machine has the C library asked only seldom. */
+static void assert_late_growth_beside_sparse_libc(double onset, const char *expected)
+{
+    add_judged("heap", 0);
+    struct series *libc = add(0, "heap_libc", "support", 40 * MIB, 0), *heap = &record.series[0];
+    for (size_t i = 0; i < POINTS; i++)
+        heap->points[i].value += 1000 * fmax(0, heap->points[i].iteration - onset);
+    libc->count = (size_t)(onset / SPACING);
+    for (size_t i = POINTS - 2; i < POINTS; i++)
+        libc->points[libc->count++] = heap->points[i];
+    assert_string_equal(verdict(), expected);
+}
+
+static void two_late_figures_of_libc_do_not_overrule_a_leak(void **state)
+{
+    (void)state;
+    assert_late_growth_beside_sparse_libc(0.8 * RUN, "fail");
+}
+
+static void two_late_figures_of_libc_do_not_overrule_a_doubt(void **state)
+{
+    (void)state;
+    assert_late_growth_beside_sparse_libc(0.925 * RUN, "inconclusive");
+}
+
 static void thread_caches_and_touched_pages_are_no_leak(void **state)
 {
     (void)state;
@@ -302,6 +327,8 @@ int main(void)
         TEST(swapped_pages_still_count),
         TEST(allocations_past_our_count_are_found),
         TEST(frees_past_our_count_are_no_leak),
+        TEST(two_late_figures_of_libc_do_not_overrule_a_leak),
+        TEST(two_late_figures_of_libc_do_not_overrule_a_doubt),
         TEST(thread_caches_and_touched_pages_are_no_leak),
         TEST(a_log_without_iterations_is_judged_by_time),
         TEST(the_worst_growth_is_of_memory_in_use),
