@@ -156,9 +156,10 @@ def test_new_sizes_hide_no_larger_leak(soak, planting, metric):
 
 
 def test_libraries_that_pile_up_while_programs_are_built_and_released_are_a_leak(soak):
-    findings = watch(soak, *loop(6000, "sizes", "builds")).report["findings"]
-    assert "mappings" in {metric for each in findings
-                          for metric in [each["metric"], *each.get("also_in", [])]}
+    report = watch(soak, *loop(6000, "sizes", "builds")).report
+    # A library shows in heap, mappings and resident memory, and any of them may lead.
+    assert {each["kind"] for each in report["findings"]} == {"leak"}
+    assert "libraries as it went" not in " ".join(report.get("doubts", []))
 
 
 def test_a_crash_between_calls_is_not_said_to_be_in_one(soak):
