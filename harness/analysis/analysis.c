@@ -16,7 +16,7 @@ static json_t *chart_points(const struct series *series, bool by_time)
     json_t *xs = json_array();
     json_t *ys = json_array();
     for (size_t i = 0; i < count; i++) {
-        double x = by_time ? kept[i].seconds : kept[i].iteration;
+        double x = point_along(&kept[i], by_time);
         if (!isfinite(x) || !isfinite(kept[i].value))
             continue;
         json_array_append_new(xs, json_quantity(x));

@@ -29,9 +29,9 @@ static bool is_exact(const struct judgement *judgement)
 static bool rose_alike(const struct series *libc, const struct judgement *ours, bool by_time)
 {
     const struct point *from = libc->points, *last = &libc->points[libc->count - 1];
-    while (from < last && (by_time ? from[1].seconds : from[1].iteration) <= ours->onset)
+    while (from < last && point_along(from + 1, by_time) <= ours->onset)
         from++;
-    double expected = ours->rate * ((by_time ? last->seconds : last->iteration) - ours->onset);
+    double expected = ours->rate * (point_along(last, by_time) - ours->onset);
     double rise = last->value - from->value;
     return rise > expected / 2 && rise < 4 * expected;
 }

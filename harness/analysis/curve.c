@@ -25,7 +25,7 @@ static size_t ordered_pairs(const struct point *points, size_t count, bool by_ti
     size_t used = 0;
     bool ordered = true;
     for (size_t i = 0; i < count; i++) {
-        struct pair pair = {by_time ? points[i].seconds : points[i].iteration, points[i].value};
+        struct pair pair = {point_along(&points[i], by_time), points[i].value};
         /* Larger numbers are no readings, and their squares would overflow. */
         if (!(fabs(pair.x) < 1e100 && fabs(pair.y) < 1e100))
             continue;

@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 #include <math.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 enum { SERIES_MAX_POINTS = 4096 };
@@ -13,9 +14,14 @@ struct point {
     double value;
 };
 
+static inline double point_along(const struct point *point, bool by_time)
+{
+    return by_time ? point->seconds : point->iteration;
+}
+
 static inline double point_position(const struct point *point)
 {
-    return isnan(point->iteration) ? point->seconds : point->iteration;
+    return point_along(point, isnan(point->iteration));
 }
 
 struct series {

@@ -17,8 +17,7 @@ static bool runs_ahead(const struct stretch *stretch)
 /* Commands that wait their turn take memory, and look like a leak in the driver. */
 static bool may_be_backlog(const struct stretch *stretch, const json_t *finding)
 {
-    if (!json_text_is(finding, "kind", "leak") || !json_text_is(finding, "unit", "bytes") ||
-        json_text_is(finding, "owner", "program") ||
+    if (!json_text_is(finding, "unit", "bytes") || json_text_is(finding, "owner", "program") ||
         (json_object_get(finding, "worker") && !is_of_stretch(finding, stretch)))
         return false;
     /* The heap, unlike resident memory, shows what is left once the program has waited. */
@@ -28,8 +27,8 @@ static bool may_be_backlog(const struct stretch *stretch, const json_t *finding)
 
 static bool may_be_tools(const struct stretch *stretch, const json_t *finding)
 {
-    return json_text_is(finding, "kind", "leak") && json_text_is(finding, "unit", "bytes") &&
-           is_of_stretch(finding, stretch) && !json_text_is(finding, "metric", "device_memory");
+    return json_text_is(finding, "unit", "bytes") && is_of_stretch(finding, stretch) &&
+           !json_text_is(finding, "metric", "device_memory");
 }
 
 static double libraries_gained(const struct stretch *stretch)
@@ -48,8 +47,7 @@ static bool loads_libraries(const struct stretch *stretch)
 
 static bool may_be_libraries(const struct stretch *stretch, const json_t *finding)
 {
-    if (!json_text_is(finding, "kind", "leak") || !is_of_stretch(finding, stretch) ||
-        json_text_is(finding, "metric", "device_memory") ||
+    if (!is_of_stretch(finding, stretch) || json_text_is(finding, "metric", "device_memory") ||
         json_text_is(finding, "owner", "program"))
         return false;
     double each = json_get_number(finding, "per_iteration") * stretch_iterations(stretch) /
@@ -63,7 +61,7 @@ static bool may_be_libraries(const struct stretch *stretch, const json_t *findin
 
 /* Each reading that is set aside may bring forth another that it had explained. */
 static bool set_aside(struct session *session, const struct stretch *stretch,
-                      bool (*is_doubtful)(const struct stretch *, const json_t *finding))
+                      bool (*is_doubtful)(const struct stretch *, const json_t *leak))
 {
     size_t count = 0, before;
     do {
@@ -71,7 +69,8 @@ static bool set_aside(struct session *session, const struct stretch *stretch,
         json_t *report = session_preview(session), *finding;
         size_t index;
         json_array_foreach (json_object_get(report, "findings"), index, finding) {
-            if (is_doubtful(stretch, finding) && json_object_get(finding, "reading")) {
+            if (json_text_is(finding, "kind", "leak") && json_object_get(finding, "reading") &&
+                is_doubtful(stretch, finding)) {
                 judged_only_show(session, json_get_count(finding, "reading"));
                 count++;
             }
