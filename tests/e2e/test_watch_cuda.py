@@ -68,6 +68,11 @@ def test_a_cupti_that_leaks_raises_the_bound_and_nobody_is_blamed(soak):
     assert heap["could_miss"] > 50, "a leak could hide in what CUPTI keeps"
 
 
+def test_what_cupti_leaks_beside_the_program_is_not_the_drivers(soak):
+    leak = soak("watch", "--", LOOP, N, 1, "keep", env={"CUPTI_KEEPS_EVERY": 5}).finding
+    assert (leak["owner"], leak["per_iteration"]) == ("program", pytest.approx(200, rel=0.1))
+
+
 def test_a_cupti_that_refuses_is_named(soak):
     result = soak("watch", "--", LOOP, 100, 1, env={"CUPTI_IS_TAKEN": 1})
     assert "cuda_cupti/lib/libcupti.so refused with CUPTI_ERROR_MULTIPLE" in result.stderr

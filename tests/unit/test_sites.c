@@ -187,6 +187,38 @@ static void a_full_cache_does_not_hide_a_small_leak(void **state)
     json_decref(report);
 }
 
+static void compile_and_then_leak(uint64_t iteration)
+{
+    for (uintptr_t caller = 1; iteration == 1 && caller < 8 * (uintptr_t)SITE_ORIGINS; caller++) {
+        site_allocated(&lane, SITE_LARGE_BLOCK, (void *)caller);
+        site_freed(&lane);
+    }
+    if (iteration > 5000)
+        leak_one(72);
+}
+
+static void temporaries_from_very_many_places_leave_room_for_a_leak(void **state)
+{
+    (void)state;
+    json_t *report = run_loop(40000, compile_and_then_leak);
+    assert_non_null(strstr(function_at(only_site(report), 1), "leak_one"));
+    json_decref(report);
+}
+
+static void leak_until_a_restart(uint64_t iteration)
+{
+    if (iteration < 39000)
+        leak_one(584);
+    else if (iteration == 39000)
+        sites_restart();
+}
+
+static void a_restart_forgets_what_grew_before(void **state)
+{
+    (void)state;
+    assert_null(run_loop(40000, leak_until_a_restart));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -195,6 +227,8 @@ int main(void)
         cmocka_unit_test(a_rare_leak_is_told_from_temporaries_of_its_size_and_caller),
         cmocka_unit_test(an_array_that_doubles_is_blamed_while_it_rests),
         cmocka_unit_test(a_full_cache_does_not_hide_a_small_leak),
+        cmocka_unit_test(temporaries_from_very_many_places_leave_room_for_a_leak),
+        cmocka_unit_test(a_restart_forgets_what_grew_before),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

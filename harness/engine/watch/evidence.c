@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { LEAST_GROWTH = 2 };
+enum { LEAST_GROWTH = 2, SITES_OUTDATED_FACTOR = 3 };
 enum {
     OUTER_LOOP_FACTOR = 3
 }; /* a marker that came so many times as often goes on in another loop */
@@ -81,10 +81,14 @@ void evidence_update_sites(struct live_phase *phase, const struct trace *trace)
     const char *names[TRACE_CALLS];
     for (unsigned i = 0; i < TRACE_CALLS; i++)
         names[i] = trace_call_name(trace, i);
+    /* One report may lack sites by chance, but those of the warm-up must not stay for good. */
+    uint64_t reached = phase->latest.iteration - phase->first.iteration;
     if (version != phase->sites_version && trace->heap_sites_phase == phase->first.phase &&
-        trace->heap_sites.count &&
-        stacks_heap_sites(&trace->heap_sites, names, TRACE_CALLS, &phase->seen.heap_sites))
+        (trace->heap_sites.count || reached >= SITES_OUTDATED_FACTOR * phase->sites_reached) &&
+        stacks_heap_sites(&trace->heap_sites, names, TRACE_CALLS, &phase->seen.heap_sites)) {
         phase->sites_version = version;
+        phase->sites_reached = reached;
+    }
 }
 
 static bool is_made_late(const struct live_phase *phase, const struct trace_signature *signature)

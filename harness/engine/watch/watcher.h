@@ -23,6 +23,7 @@ struct live_phase {
     struct monitored_worker worker;
     bool has_ended;
     uint32_t sites_version;
+    uint64_t sites_reached; /* its iterations when those were read */
     struct trace_sample first, latest;
     struct trace_sample earlier, long_ago; /* at the last two doublings */
     double outside_due;                    /* on the clock */

@@ -23,7 +23,7 @@ static float random_fraction(void)
     x ^= x >> 7;
     x ^= x << 17;
     thread.random = x;
-    return (float)((x >> 40) + 1) * 0x1p-24F;
+    return (float)(int32_t)((x >> 40) + 1) * 0x1p-24F;
 }
 
 static uint16_t call_in_progress(void)
@@ -43,18 +43,20 @@ static struct site_origin *find_origin(void *caller, size_t size)
     uint64_t key = ((uintptr_t)caller * 0x9E3779B97F4A7C15U + ((uint64_t)call << 16 | class)) *
                        0xD6E8FEB86659FD93U |
                    1;
+    struct site_origin *vacant = NULL;
+    /* Reviews free origins, so ours may lie beyond a vacant place. */
     for (size_t n = 0; n < ORIGIN_PROBES; n++) {
         struct site_origin *origin = &site_tables.origins[((key >> 40) + n) % SITE_ORIGINS];
         uint64_t found = SITE_LOAD(origin->key);
-        if (!found && atomic_compare_exchange_strong(&origin->key, &found, key)) {
-            origin->caller = caller;
-            origin->call = call;
-            return origin;
-        }
         if (found == key)
             return origin;
+        vacant = vacant || found ? vacant : origin;
     }
-    return NULL;
+    if (!vacant || !atomic_compare_exchange_strong(&vacant->key, &(uint64_t){0}, key))
+        return NULL;
+    vacant->caller = caller;
+    vacant->call = call;
+    return vacant;
 }
 
 static void unwind(struct site_stack *stack, void *caller)
@@ -130,11 +132,10 @@ static struct site_block *claim_slot(void *block)
     return NULL;
 }
 
-void site_follow(void *block, size_t size, void *caller)
+/* Apart from its caller, so that the many blocks that are not sampled pay for none of this. */
+static __attribute__((noinline)) void add_block(void *block, size_t size, void *caller,
+                                                float fraction, float threshold)
 {
-    float fraction = random_fraction(), threshold = SITE_LOAD(site_tables.threshold);
-    if ((float)size <= fraction * threshold || thread.is_inside)
-        return;
     thread.is_inside = true;
     struct site_origin *origin = find_origin(caller, size);
     struct site_block *entry = origin ? claim_slot(block) : NULL;
@@ -148,6 +149,13 @@ void site_follow(void *block, size_t size, void *caller)
         atomic_store_explicit(&entry->epoch, SITE_LOAD(site_tables.epoch), memory_order_release);
     }
     thread.is_inside = false;
+}
+
+void site_follow(void *block, size_t size, void *caller)
+{
+    float fraction = random_fraction(), threshold = SITE_LOAD(site_tables.threshold);
+    if ((float)(int64_t)size > fraction * threshold && !thread.is_inside)
+        add_block(block, size, caller, fraction, threshold);
 }
 
 /* If a review and a free meet here, the worst is that one other block drops out of the sample. */

@@ -19,6 +19,7 @@
 
 enum {
     SAMPLE_SIZE = 2048, /* survivors, beyond which the sample is thinned */
+    CROWDED_ORIGINS = SITE_ORIGINS / 2,
     ENOUGH_STACKS = 3,
     LEAST_STACKS = 32, /* between two checkpoints */
     STACKS_PER_ORIGIN = 24,
@@ -36,14 +37,15 @@ struct history {
     float last_rise, longest_gap;        /* in units of progress */
     uint32_t first_rise_epoch, greatest_age, largest;
     uint16_t rises, stacks;
-    bool has_newcomer, has_turnover, is_large, is_vetted, is_unwinder;
+    bool has_blocks, has_newcomer, has_turnover, is_large, is_vetted, is_unwinder;
 };
 
 static struct review {
-    double progress, reviewed_progress, next_doubling, seconds, cpu_seconds;
+    double progress, reviewed_progress, next_doubling;
     double heaps[RECENT_HEAPS], highest, highs_at[HIGHS];
     uint32_t reviewed_epoch;
     bool is_starved;
+    double seconds, cpu_seconds; /* a restart keeps these, and clears what comes before */
     const void *unwinder;
     struct history histories[SITE_ORIGINS];
 } review;
@@ -133,7 +135,7 @@ static size_t tally_survivors(void)
 {
     for (size_t i = 0; i < SITE_ORIGINS; i++) {
         review.histories[i].bytes = review.histories[i].variance = 0;
-        review.histories[i].has_newcomer = false;
+        review.histories[i].has_blocks = review.histories[i].has_newcomer = false;
         review.histories[i].greatest_age = review.histories[i].largest = 0;
         review.histories[i].stacks = 0;
     }
@@ -143,10 +145,11 @@ static size_t tally_survivors(void)
             continue;
         followed++;
         struct site_block *block = &site_tables.blocks[slot];
+        struct history *history = &review.histories[block->origin];
+        history->has_blocks = true;
         double bytes = site_survivor_bytes(slot);
         if (bytes == 0)
             continue;
-        struct history *history = &review.histories[block->origin];
         history->bytes += (float)bytes;
         history->variance += (float)(bytes * (bytes - block->size));
         uint32_t age = SITE_LOAD(site_tables.epoch) - block->epoch;
@@ -235,6 +238,39 @@ static void retire_settled_origins(void)
         }
 }
 
+static void free_origin(size_t index)
+{
+    review.histories[index] = (struct history){0};
+    site_tables.origins[index].stack_limit = 0;
+    site_tables.origins[index].key = 0;
+}
+
+/* A compiler allocates from thousands of places, which would leave none for a later leak. */
+static void free_idle_origins(void)
+{
+    size_t taken = 0;
+    for (size_t i = 0; i < SITE_ORIGINS; i++)
+        taken += SITE_LOAD(site_tables.origins[i].key) != 0;
+    for (size_t i = 0; taken > CROWDED_ORIGINS && i < SITE_ORIGINS; i++)
+        if (SITE_LOAD(site_tables.origins[i].key) && !review.histories[i].has_blocks &&
+            !is_still_rising(&review.histories[i]))
+            free_origin(i);
+}
+
+void sites_restart(void)
+{
+    if (!site_tables.least_size)
+        return;
+    for (size_t slot = 0; slot < SITE_SLOTS; slot++)
+        if (SITE_LOAD(site_tables.addresses[slot]))
+            site_forget(slot, site_tables.addresses[slot]);
+    for (size_t i = 0; i < SITE_ORIGINS; i++)
+        free_origin(i);
+    site_tables.threshold = 0;
+    site_tables.epoch = 1;
+    memset(&review, 0, offsetof(struct review, seconds));
+}
+
 static void review_origins(void)
 {
     bool has_doubled = review.progress >= review.next_doubling;
@@ -250,6 +286,7 @@ static void review_origins(void)
     for (size_t i = 0; i < SITE_ORIGINS; i++)
         if (review.histories[i].bytes > 0 || review.histories[i].rises)
             update_history(&review.histories[i], &site_tables.origins[i]);
+    free_idle_origins();
     if (site_tables.threshold > 0)
         retire_settled_origins();
     if (followed < SAMPLE_SIZE / 4)

@@ -40,6 +40,9 @@ struct site {
  * reading that is judged. `find_script` may be NULL. */
 void sites_start(script_finder *find_script);
 
+/* Forgets every block and origin while other threads go on. Progress then begins anew. */
+void sites_restart(void);
+
 /* Tells the tracker the heap at a moment of rest. `progress` is the iteration, or any other measure
  * that rises from 0. */
 void sites_checkpoint(double progress, double heap_bytes);

@@ -172,12 +172,14 @@ uint64_t samples_take(struct trace *trace, uint64_t iteration, bool has_waited)
     if (is_new_phase && trace->look.is_look)
         publish(trace, &trace->look);
     trace->look.is_look = sampler.look.is_look = false;
-    if (is_new_phase)
+    if (is_new_phase) {
         sampler = (struct sampler){.phase = trace->phase,
                                    .first_iteration = iteration,
                                    .first_ns = now,
                                    .report_due = FIRST_REPORT_ITERATION,
                                    .heap_floor = NAN};
+        sites_restart(); /* what an earlier phase allocated is not this one's growth */
+    }
     double reached = (double)(iteration - sampler.first_iteration);
     struct trace_span *span = &trace->spans[sampler.phase % TRACE_PHASES];
     span->phase = sampler.phase;
@@ -211,7 +213,7 @@ uint64_t samples_take(struct trace *trace, uint64_t iteration, bool has_waited)
     publish(trace, &sample);
 
     if (trace->counts_heap) {
-        sites_checkpoint((double)trace->calls, sample.heap);
+        sites_checkpoint(reached + 1, sample.heap);
         if (reached >= sampler.report_due)
             sampler.report_due = reached * (publish_heap_sites(trace) ? 1.4 : 1.1);
     }

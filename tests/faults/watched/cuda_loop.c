@@ -1,8 +1,13 @@
-/* A user's program on the stand-in runtime. Usage: watched_cuda_loop ITERATIONS POOL [forget]
- * It first takes POOL allocations, and then replaces the oldest in each iteration. */
+/* A user's program on the stand-in runtime. Usage: watched_cuda_loop ITERATIONS POOL [forget|keep]
+ * It first takes POOL allocations, and then replaces the oldest in each iteration. It may forget to
+ * free that, or keep some heap. */
 #include "cudart.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
+
+static void *volatile kept;
 
 int main(int argc, char **argv)
 {
@@ -15,7 +20,9 @@ int main(int argc, char **argv)
     for (unsigned long i = 0; i < iterations; i++) {
         int value = 0;
         void **oldest = &pool[i % size];
-        if (argc == 3)
+        bool keeps = argc > 3 && strcmp(argv[3], "keep") == 0;
+        kept = keeps ? malloc(200) : NULL;
+        if (argc == 3 || keeps)
             cudaFree(*oldest);
         cudaMalloc(oldest, sizeof value); /* the allocation */
         cudaMemcpy(*oldest, &value, sizeof value, 1);

@@ -102,11 +102,6 @@ void doubt_filled_array(struct judge *judge)
                 phase->pid);
 }
 
-static bool is_site_of_tool(const struct leak_site *site, const struct watched_process *process)
-{
-    return process && stack_has_library(&site->stack, process->tool_library);
-}
-
 /* A tracing library may keep some hundred bytes of each launch of a graph. That is soak's doing and
  * not the program's, but a smaller leak could hide in it, so the bound that is stated rises to its
  * rate. */

@@ -96,7 +96,7 @@ static struct finding part_of_leak(const struct judge *judge, const struct watch
     double all = 0, own = 0;
     FOR_EACH (site, phase->heap_sites) {
         all += site->bytes;
-        if (creates_kept_objects(judge, phase, site) ||
+        if (creates_kept_objects(judge, phase, site) || is_site_of_tool(site, process) ||
             !owners_agree(owner, owner_of_site(judge, process, site)))
             continue;
         own += site->bytes;

@@ -29,12 +29,17 @@ const struct frame *first_own_frame(const struct frame_list *stack)
     return NULL;
 }
 
-bool stack_has_library(const struct frame_list *stack, const char *path)
+static bool stack_has_library(const struct frame_list *stack, const char *path)
 {
     FOR_EACH (frame, *stack)
         if (*path && text_is(frame->library, path))
             return true;
     return false;
+}
+
+bool is_site_of_tool(const struct leak_site *site, const struct watched_process *process)
+{
+    return process && stack_has_library(&site->stack, process->tool_library);
 }
 
 bool is_python(const struct watched_process *process)

@@ -52,7 +52,7 @@ struct site_owner owner_of_site(const struct judge *judge, const struct watched_
 /* For code that ran outside any call. */
 struct site_owner owner_of_stack(const struct judge *judge, const struct watched_process *process,
                                  const struct frame_list *stack);
-bool stack_has_library(const struct frame_list *stack, const char *path);
+bool is_site_of_tool(const struct leak_site *site, const struct watched_process *process);
 /* The innermost frame that does more than pass on a request, or NULL. */
 const struct frame *first_own_frame(const struct frame_list *stack);
 void locate_site(struct leak_site *site, const struct watched_process *process);
