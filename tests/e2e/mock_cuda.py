@@ -37,6 +37,14 @@ def environment(folder, old=False, **settings):
     return variables
 
 
+def traced(folder, **settings):
+    """The mock, as CUPTI sees it."""
+    env = environment(folder, **settings)
+    watched = FAULTS / "watched"
+    folders = [watched / "driver", watched / "wheels/nvidia/cuda_cupti/lib", env["LD_LIBRARY_PATH"]]
+    return {**env, "LD_LIBRARY_PATH": ":".join(map(str, folders))}
+
+
 def build_and_run(folder, variables):
     """An emitted program, which must succeed."""
     env = {**os.environ, **variables, "LIBRARY_PATH": str(LIBRARY)}

@@ -8,20 +8,13 @@ import pytest
 
 from bundles import growth, operations, reproduce, run, unpack_and_build
 from harness import FAULTS, SOURCE
-from mock_cuda import WORKLOADS, calls, environment, small, toolkit
+from mock_cuda import WORKLOADS, calls, environment, small, toolkit, traced
 from schema import assert_valid
 from watched import captured
 
 WATCHED = FAULTS / "watched"
 ARENA = WATCHED / "watched_cuda_arena"
 PTX = Path(__file__).with_name("data") / "struct_argument.ptx"
-
-
-def traced(folder, **settings):
-    """The mock, as CUPTI sees it."""
-    env = environment(folder, **settings)
-    folders = [WATCHED / "driver", WATCHED / "wheels/nvidia/cuda_cupti/lib", env["LD_LIBRARY_PATH"]]
-    return {**env, "LD_LIBRARY_PATH": ":".join(map(str, folders))}
 
 
 def replay(soak, watched, env, *options):

@@ -1,11 +1,12 @@
 """`soak watch` on CUDA, with stand-ins for CUPTI and the runtime."""
 import re
+import shlex
 import subprocess
 
 import pytest
 
 from harness import FAULTS, SOURCE
-from mock_cuda import environment, toolkit
+from mock_cuda import environment, toolkit, traced
 from watched import loops, place_of
 
 LOOP = FAULTS / "watched" / "watched_cuda_loop"
@@ -71,6 +72,16 @@ def test_a_cupti_that_leaks_raises_the_bound_and_nobody_is_blamed(soak):
 def test_what_cupti_leaks_beside_the_program_is_not_the_drivers(soak):
     leak = soak("watch", "--", LOOP, N, 1, "keep", env={"CUPTI_KEEPS_EVERY": 5}).finding
     assert (leak["owner"], leak["per_iteration"]) == ("program", pytest.approx(200, rel=0.1))
+
+
+def test_the_advised_command_finds_the_guilty_one_of_three_kernels(soak, tmp_path):
+    env = traced(tmp_path, bad_kernel="second:80")
+    first = soak("watch", "--", LOOP.with_name("watched_cuda_habits"), "three", env=env)
+    assert first.finding["owner"] == "program" and "caused_by" not in first.finding
+    command, = (each["command"] for each in first.report["next"]
+                if "--wait-from" in each.get("command", ""))
+    again = soak(*shlex.split(command)[1:], env=env)
+    assert again.finding["caused_by"]["kernel"] == "second"
 
 
 def test_a_cupti_that_refuses_is_named(soak):

@@ -91,15 +91,32 @@ static void pass_stray_address(void)
     CHECK(cuCtxSynchronize());
 }
 
+static void launch_three_kernels(void)
+{
+    static const char *const names[] = {"first", "second", "third"};
+    static CUfunction kernels[3];
+    for (size_t i = 0; i < 3; i++) {
+        char code[256];
+        CUmodule module;
+        snprintf(code, sizeof code,
+                 ".version 6.0\n.target sm_50\n.visible .entry %s(.param .u64 a){ret;}\n",
+                 names[i]);
+        CHECK(!kernels[i] && (cuModuleLoadDataEx(&module, code, 0, NULL, NULL) ||
+                              cuModuleGetFunction(&kernels[i], module, names[i])));
+        launch(kernels[i], NULL, data);
+    }
+    CHECK(cuCtxSynchronize());
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*iterate)(void);
-    } habits[] = {{"outlive", outlive_context}, {"reuse", reuse_handle},
-                  {"free", free_elsewhere},     {"beside", work_beside_capture},
-                  {"deep", send_deep_table},    {"late", send_late_table},
-                  {"stray", pass_stray_address}};
+    } habits[] = {{"outlive", outlive_context},  {"reuse", reuse_handle},
+                  {"free", free_elsewhere},      {"beside", work_beside_capture},
+                  {"deep", send_deep_table},     {"late", send_late_table},
+                  {"stray", pass_stray_address}, {"three", launch_three_kernels}};
     CUmodule module;
     CHECK(argc != 2 || cuInit(0) || cuDevicePrimaryCtxRetain(&primary, 0) ||
           cuCtxSetCurrent(primary));

@@ -133,11 +133,20 @@ def rate_over(step, seconds):
     return count / (time.monotonic() - began)
 
 
+def take_turns(step):
+    """On four cores, since the time to wake a thread varies with where it runs."""
+    cores = sorted(os.sched_getaffinity(0))[-4:]
+    for thread in os.listdir("/proc/self/task"):
+        os.sched_setaffinity(int(thread), cores)
+    while line := sys.stdin.readline():
+        print(rate_over(step, float(line)), flush=True)
+
+
 if __name__ == "__main__":
     program = PROGRAMS[sys.argv[1]]()
     for _ in range(5):
         program()
-    if sys.argv[2] != "turns":
+    if sys.argv[2] == "turns":
+        take_turns(program)
+    else:
         rate_over(program, float(sys.argv[2]))
-    while sys.argv[2] == "turns" and (line := sys.stdin.readline()):
-        print(rate_over(program, float(line)), flush=True)
