@@ -39,6 +39,7 @@ static bool can_stand_for(const struct plan *plan, const struct step *step,
         return is_command || ((step_grants(step) & IS_USER_EVENT) && !step_given(wanted, KEY_ON));
     return step->op == wanted->op || (is_plain(wanted, "fill") && is_command) ||
            (is_plain(wanted, "buffer") && op_targets(step->op, CREATES, MEMORY_TYPES)) ||
+           (is_plain(wanted, "wait") && step->op->waits == WAITS_FOR_EVENTS) ||
            (is_plain(wanted, "queue") && op_targets(step->op, CREATES, TYPE(QUEUE))) ||
            (op_targets(wanted->op, RELEASES, TYPE(MAPPING)) && wanted->op->api &&
             ends_mapping(plan, step));
@@ -142,7 +143,7 @@ static bool embeds(struct embedding *embedding, struct correspondence known, siz
     return false;
 }
 
-static bool has_its_operations(const struct plan *whole, const struct plan *part)
+bool workload_has_operations_of(const struct plan *whole, const struct plan *part)
 {
     for (size_t i = 0; i < part->workload->statement_count; i++) {
         bool found = is_plain(&part->steps[i], "queue");
@@ -157,7 +158,8 @@ static bool has_its_operations(const struct plan *whole, const struct plan *part
 bool workload_contains(const struct candidate *whole, const struct candidate *part)
 {
     if ((part->depth > 1 && whole->depth == 1) || (part->threads > 1 && whole->threads == 1) ||
-        part->plan.symbol_count > MOST_SYMBOLS || !has_its_operations(&whole->plan, &part->plan))
+        part->plan.symbol_count > MOST_SYMBOLS ||
+        !workload_has_operations_of(&whole->plan, &part->plan))
         return false;
     struct embedding embedding = {whole, part,
                                   simulate(&whole->plan, candidate_shape(whole), true).steps,

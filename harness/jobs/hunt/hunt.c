@@ -122,8 +122,14 @@ static void follow_up(struct hunter *hunter, const struct candidate *candidate,
         keep_as_seen(hunter, candidate, seen);
         return;
     }
+    if (hunter_can_explain(hunter, candidate, seen) || hunter_passes_over(hunter, candidate, seen))
+        return;
+    double duplicates = hunter->figures.duplicates;
+    bool came_back = investigate(hunter, candidate, seen, NULL);
+    if (hunter->figures.duplicates > duplicates)
+        hunter_count_duplicate(hunter, candidate, seen);
     /* Growth that stops is no fault. */
-    if (investigate(hunter, candidate, seen, NULL) || seen->kind == FINDING_LEAK)
+    if (came_back || seen->kind == FINDING_LEAK)
         return;
     if (!previous || seen->iteration > 1 || !investigate(hunter, previous, seen, NULL))
         keep_as_doubt(hunter, candidate, seen);
@@ -138,8 +144,7 @@ static void try_workload(struct hunter *hunter, const struct candidate *candidat
     hunter->figures.iterations += fmax(seen.iteration, 0);
     hunter->figures.screening_seconds += clock_seconds() - began;
     hunter_count_outcome(hunter, &seen);
-    if (seen.kind &&
-        (hunter_must_stop_at(hunter, &seen) || !hunter_can_explain(hunter, candidate, &seen)))
+    if (seen.kind)
         follow_up(hunter, candidate, previous, &seen);
     finding_free(&seen);
 }

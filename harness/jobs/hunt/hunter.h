@@ -12,6 +12,8 @@ struct trigger {
     struct finding seen; /* in screening */
     double hits, misses; /* of the workloads that contain it and were run all the same */
     double credit;       /* towards running one more */
+    double duplicates;   /* sightings that resembled it, and shrank to a fault already found */
+    double passed_over;  /* such sightings since the last that was investigated */
     bool is_contained;   /* in the workload at hand */
 };
 
@@ -44,6 +46,12 @@ void hunter_count_outcome(struct hunter *hunter, const struct finding *seen);
 /* Whether the triggers that a workload contains account for what it showed. */
 bool hunter_can_explain(const struct hunter *hunter, const struct candidate *candidate,
                         const struct finding *seen);
+/* Whether a sighting is too likely a duplicate to be worth shrinking; and, of one that was shrunk,
+ * that it turned out to be one. */
+bool hunter_passes_over(struct hunter *hunter, const struct candidate *candidate,
+                        const struct finding *seen);
+void hunter_count_duplicate(struct hunter *hunter, const struct candidate *candidate,
+                            const struct finding *seen);
 
 /* Confirms, shrinks, merges and saves. `name` is NULL unless the fault is known by one. False if
  * the fault did not come back. */

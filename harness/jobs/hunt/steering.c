@@ -54,15 +54,53 @@ static bool is_multiple(double rate, double known)
                (fmod(known, 8) == 0 ? RATE_TOLERANCE : STEPPED_RATE_TOLERANCE * times);
 }
 
+static double rate_per_thread(const struct finding *leak, const struct candidate *candidate)
+{
+    return leak->per_iteration / (double)candidate->threads;
+}
+
+static bool resembles(const struct trigger *trigger, const struct candidate *candidate,
+                      const struct finding *seen)
+{
+    return findings_match(&trigger->seen, seen, SAME_SYMPTOM) &&
+           (seen->kind == FINDING_LEAK
+                ? is_multiple(rate_per_thread(seen, candidate),
+                              rate_per_thread(&trigger->seen, trigger->candidate))
+                : text_is(trigger->seen.call, seen->call)) &&
+           workload_has_operations_of(&candidate->plan, &trigger->candidate->plan);
+}
+
+/* A fault has more forms than its trigger shows, and each takes seconds to shrink. The more often
+ * that was in vain, the more are passed over; but never all, as another fault may look the same. */
+bool hunter_passes_over(struct hunter *hunter, const struct candidate *candidate,
+                        const struct finding *seen)
+{
+    FOR_EACH (trigger, hunter->triggers) {
+        if (!trigger->duplicates || !resembles(trigger, candidate, seen))
+            continue;
+        if (trigger->passed_over++ < 2 * trigger->duplicates * trigger->duplicates)
+            return true;
+        trigger->passed_over = 0;
+    }
+    return false;
+}
+
+void hunter_count_duplicate(struct hunter *hunter, const struct candidate *candidate,
+                            const struct finding *seen)
+{
+    FOR_EACH (trigger, hunter->triggers)
+        trigger->duplicates += resembles(trigger, candidate, seen);
+}
+
 bool hunter_can_explain(const struct hunter *hunter, const struct candidate *candidate,
                         const struct finding *seen)
 {
-    double rate = seen->per_iteration / (double)candidate->threads, other_rate = NAN;
+    double rate = rate_per_thread(seen, candidate), other_rate = NAN;
     FOR_EACH (trigger, hunter->triggers) {
         if (!findings_match(&trigger->seen, seen, SAME_SYMPTOM) ||
             !workload_contains(candidate, trigger->candidate))
             continue;
-        double known = trigger->seen.per_iteration / (double)trigger->candidate->threads;
+        double known = rate_per_thread(&trigger->seen, trigger->candidate);
         /* With two leaks in it, the rate tells nothing. */
         if (seen->kind != FINDING_LEAK || is_multiple(rate, known) ||
             (is_known(other_rate) && other_rate != known))

@@ -95,6 +95,13 @@ static bool to_finish(struct candidate *draft, const struct plan *plan, const st
     return step->op != finish && (step->op->waits || step_awaits_itself(step));
 }
 
+static bool to_wait(struct candidate *draft, const struct plan *plan, const struct step *step)
+{
+    (void)plan;
+    keep_operands_of(draft, step->index, op_find("wait"));
+    return step->op != op_find("wait") && step->op->waits == WAITS_FOR_EVENTS;
+}
+
 static bool to_release(struct candidate *draft, const struct plan *plan, const struct step *step)
 {
     bool is_command = op_targets(step->op, RELEASES, ANY_TYPE) && (step->op->flags & OP_ENQUEUES);
@@ -143,6 +150,29 @@ static bool to_late_signal(struct candidate *draft, const struct plan *plan,
     return false;
 }
 
+/* The same after a flush, which a run's own wait for the queues had made before the callback. */
+static bool to_signal_after_flush(struct candidate *draft, const struct plan *plan,
+                                  const struct step *step)
+{
+    struct workload *workload = &draft->workload;
+    if (!to_late_signal(draft, plan, step))
+        return false;
+    size_t signal = workload->statement_count - 2;
+    struct statement flush = {.op = op_find("flush"), .section = SECTION_LOOP};
+    for (size_t i = signal; i-- > 0 && !flush.line;) {
+        const struct statement *command = &workload->statements[i];
+        if (!(command->op->flags & OP_ENQUEUES))
+            continue;
+        flush.line = command->line;
+        if (command->operands[KEY_ON])
+            statement_set(&flush, KEY_ON, "%s", command->operands[KEY_ON]);
+    }
+    *ARRAY_APPEND(workload->statements, workload->statement_count) = flush;
+    move_to_end(draft, signal);
+    move_to_end(draft, signal);
+    return true;
+}
+
 /* The callback stays, and its user event goes. */
 static bool to_notify(struct candidate *draft, const struct plan *plan, const struct step *step)
 {
@@ -187,6 +217,18 @@ static bool to_setup(struct candidate *draft, const struct plan *plan, const str
         memmove(statements + at + 1, statements + at, (step->index + i - at) * sizeof moved);
         statements[at] = moved;
     }
+    return true;
+}
+
+/* A loop that renews an object begins with its creation instead, and needs none from set-up. */
+static bool to_no_renewal(struct candidate *draft, const struct plan *plan, const struct step *step)
+{
+    const struct symbol *symbol = created_by(plan, step);
+    if (!symbol || !symbol->renewed || step->statement->section != SECTION_LOOP || step->repeated)
+        return false;
+    draft_delete(draft, symbol->creator);
+    for (size_t i = plan->setup.count; i < step->index; i++)
+        move_to_end(draft, plan->setup.count);
     return true;
 }
 
@@ -365,9 +407,12 @@ bool edit_simulated(const struct candidate *parent, size_t index, size_t number,
 {
     static bool (*const rewrites[])(struct candidate *, const struct plan *,
                                     const struct step *) = {
-        to_setup,  merge_object,   to_plain_object,  to_release,        to_unmap,
-        to_finish, to_marker,      to_fill,          to_fill_of_last,   to_late_signal,
-        to_notify, start_to_setup, to_empty_kernels, merge_past_copies, merge_into_source};
+        to_setup,          merge_object,     to_plain_object,
+        to_release,        to_unmap,         to_finish,
+        to_wait,           to_marker,        to_fill,
+        to_fill_of_last,   to_late_signal,   to_notify,
+        start_to_setup,    to_empty_kernels, merge_past_copies,
+        merge_into_source, to_no_renewal,    to_signal_after_flush};
     static const struct {
         enum key key;
         uint64_t least;

@@ -283,9 +283,10 @@ static bool wants(struct composition *made, const struct operand_spec *spec)
         return CHANCE(sketch, 55);
     case KEY_WIDTH:
         return spec->required || CHANCE(sketch, made->statement.operands[KEY_KIND] ? 80 : 3);
+    case KEY_OFFSET:
+        return !made->has_offset &&
+               (spec->required || (sketch_has(sketch, KEY_OFFSET, 60) && CHANCE(sketch, 60)));
     default:
-        if (spec->key == KEY_OFFSET && made->has_offset)
-            return false;
         return spec->required || (sketch_has(sketch, spec->key, 60) && CHANCE(sketch, 35));
     }
 }
@@ -370,6 +371,23 @@ static bool goes_to_setup(struct composition *made)
     return must || CHANCE(sketch, 45);
 }
 
+/* Adds the statement, and now and then releases what it made an object of or gave an event on.
+ * Few programs let an object outlive its source, so drivers are seldom tested for it. */
+static bool add_and_orphan(struct sketch *sketch, struct statement statement, bool wants_news)
+{
+    const char *source = statement.operands[statement.operands[KEY_EVENT] ? KEY_ON : KEY_OF];
+    struct statement release = {.op = op_find("release"), .section = statement.section};
+    if (source && !sketch->block && sketch_has(sketch, hash_of(0, "orphans"), 25) &&
+        CHANCE(sketch, 50))
+        statement_set(&release, KEY_TARGET, "%s", source);
+    bool is_added = sketch_add(sketch, statement, wants_news);
+    if (is_added && release.operands[KEY_TARGET])
+        sketch_add(sketch, release, false);
+    else
+        statement_clear(&release);
+    return is_added;
+}
+
 bool compose(struct sketch *sketch, const struct op *op, struct wishes wishes)
 {
     char target[32], context[32];
@@ -393,7 +411,7 @@ bool compose(struct sketch *sketch, const struct op *op, struct wishes wishes)
         }
         if (op->flags & OP_BLOCK
                 ? compose_block(sketch, made.statement)
-                : sketch_add(sketch, made.statement, tries < 2 && !sketch->recursion))
+                : add_and_orphan(sketch, made.statement, tries < 2 && !sketch->recursion))
             return true;
     }
     return false;

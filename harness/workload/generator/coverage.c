@@ -4,7 +4,9 @@
 
 #include "core/base/alloc.h"
 
-enum { MOST_CIRCUMSTANCES = 48, COVERED_BITS = 1 << 25 };
+enum { MOST_CIRCUMSTANCES = 48, COUNTED_COMBINATIONS = 1 << 22 };
+/* A combination is rare while fewer than one in so many workloads have had it. */
+enum { RARE_ONE_IN = 400 };
 
 struct circumstances {
     uint64_t hashes[MOST_CIRCUMSTANCES];
@@ -37,6 +39,19 @@ static const struct step *last_user(const struct plan *plan, const struct step *
     return NULL;
 }
 
+/* Whether what the step made an object of, or the queue that it ran on, has been released. */
+static bool has_lost_source(const struct plan *plan, const struct step *creator,
+                            const struct step *step)
+{
+    FOR_REFERENCES (each, creator) {
+        int line = plan->symbols[each->symbol].released_at;
+        if ((each->spec->key == KEY_OF || each->spec->key == KEY_ON) && line &&
+            line < step->statement->line)
+            return true;
+    }
+    return false;
+}
+
 static struct circumstances circumstances_of(struct run_shape shape, const struct plan *plan,
                                              const struct step *step)
 {
@@ -55,6 +70,8 @@ static struct circumstances circumstances_of(struct run_shape shape, const struc
         add(&list, role);
         if (!(creator->op->flags & OP_ENQUEUES))
             add_operands(&list, role, creator);
+        if (has_lost_source(plan, creator, step))
+            add(&list, hash_of(role, "its source is released"));
         if (user)
             add(&list, hash_of(hash_of(1, key_name(each->spec->key)), user->op->name));
     }
@@ -65,16 +82,17 @@ size_t coverage_of(struct generator *generator, struct run_shape shape, const st
                    const struct step *step, bool marks)
 {
     struct circumstances list = circumstances_of(shape, plan, step);
-    size_t news = 0;
+    size_t rare = 0;
     if (!generator->covered)
-        generator->covered = xcalloc(COVERED_BITS / 64, sizeof *generator->covered);
+        generator->covered = xcalloc(COUNTED_COMBINATIONS, sizeof *generator->covered);
     for (size_t i = 0; i < list.count; i++) {
         for (size_t j = 0; j <= i; j++) {
-            uint64_t bit = hash_of(list.hashes[i] + list.hashes[j], step->op->name) % COVERED_BITS;
-            news += !(generator->covered[bit / 64] >> bit % 64 & 1);
-            generator->covered[bit / 64] |= (uint64_t)marks << bit % 64;
+            uint64_t hash = hash_of(list.hashes[i] + list.hashes[j], step->op->name);
+            uint16_t *times = &generator->covered[hash % COUNTED_COMBINATIONS];
+            rare += *times <= generator->count / RARE_ONE_IN;
+            generator->combinations += marks && !*times;
+            *times += marks && *times < UINT16_MAX;
         }
     }
-    generator->combinations += marks ? news : 0;
-    return news;
+    return rare;
 }

@@ -16,19 +16,44 @@ static bool fits_block(const struct sketch *sketch, const struct op *op)
            !((sketch->block->flags & OP_RECORDS) && (op->flags & (OP_TRANSFERS | OP_UNRECORDED)));
 }
 
-static bool add_random_step(struct sketch *sketch)
+static size_t weight_of(const struct op *op)
 {
     enum { COMMAND_WEIGHT = 3 };
+    return op->flags & OP_ENQUEUES ? COMMAND_WEIGHT : 1;
+}
+
+static bool add_random_step(struct sketch *sketch)
+{
     const struct op *op, *chosen = NULL;
     size_t total = 0;
     for (size_t i = 0; (op = op_at(i)); i++) {
         if (!fits_block(sketch, op) || !sketch_has_op(sketch, op))
             continue;
-        size_t weight = op->flags & OP_ENQUEUES ? COMMAND_WEIGHT : 1;
-        if (sketch_below(sketch, total += weight) < weight)
+        if (sketch_below(sketch, total += weight_of(op)) < weight_of(op))
             chosen = op;
     }
     return chosen && compose(sketch, chosen, (struct wishes){0});
+}
+
+/* An object shows a fault of its making only once something is done with it. */
+static void add_use_of_newest(struct sketch *sketch)
+{
+    enum { INCLUDED_WEIGHT = 6 }; /* against an operation that this workload leaves out */
+    const struct symbol *newest = &sketch->plan.symbols[sketch->plan.symbol_count - 1];
+    const struct op *op, *chosen = NULL;
+    uint32_t type = 1U << newest->type;
+    size_t total = 0;
+    for (size_t i = 0; (op = op_at(i)); i++) {
+        const struct operand_spec *target = op_operand(op, KEY_TARGET);
+        if (!target || !(target->types & type) || target->access >= CREATES ||
+            !sketch_may_have_op(sketch, op))
+            continue;
+        size_t weight = weight_of(op) * (sketch_has_op(sketch, op) ? INCLUDED_WEIGHT : 1);
+        if (sketch_below(sketch, total += weight) < weight)
+            chosen = op;
+    }
+    if (chosen && !newest->released_at)
+        compose(sketch, chosen, (struct wishes){.target = newest->name});
 }
 
 static bool add_release(struct sketch *sketch, const struct symbol *symbol)
@@ -148,7 +173,7 @@ static void add_steps(struct sketch *sketch)
     bool reads_at_once = CHANCE(sketch, 35), reads_at_end = CHANCE(sketch, 70);
     size_t length = 3 + sketch_below(sketch, 10);
     for (size_t tries = 0; length && tries < 24; tries++) {
-        size_t before = sketch->workload.statement_count;
+        size_t before = sketch->workload.statement_count, symbols = sketch->plan.symbol_count;
         bool renews = sketch->plan.symbol_count && sketch_has(sketch, hash_of(0, "renewal"), 15) &&
                       CHANCE(sketch, 15);
         size_t symbol = renews ? sketch_below(sketch, sketch->plan.symbol_count) : 0;
@@ -156,6 +181,8 @@ static void add_steps(struct sketch *sketch)
             length -= sketch_renew(sketch, symbol);
         else
             length -= add_random_step(sketch);
+        if (sketch->plan.symbol_count > symbols && CHANCE(sketch, 35))
+            add_use_of_newest(sketch);
         if (reads_at_once && sketch->workload.statement_count > before)
             read_back(sketch, sketch->workload.statement_count - 1);
     }

@@ -16,7 +16,7 @@ struct generator {
 
     uint64_t count;        /* of workloads so far */
     uint64_t combinations; /* pairs and triples of circumstances that they have had */
-    uint64_t *covered;     /* a bit for the hash of each */
+    uint16_t *covered;     /* how often, by the hash of each */
 };
 
 /* The next workload, with its `depth` and `threads`. False if the device supports next to nothing.

@@ -45,13 +45,19 @@ bool sketch_op_is_slow(const struct sketch *sketch, const struct op *op)
             op_targets(op, CREATES, TYPE(CONTEXT)));
 }
 
+bool sketch_may_have_op(const struct sketch *sketch, const struct op *op)
+{
+    return op->strict_check != op_check_never &&
+           (!op->api || strcmp(op->api, sketch->shape.language->api) == 0) &&
+           (sketch->may_be_slow || !sketch_op_is_slow(sketch, op));
+}
+
 bool sketch_has_op(const struct sketch *sketch, const struct op *op)
 {
-    if (op->strict_check == op_check_never ||
-        (op->api && strcmp(op->api, sketch->shape.language->api) != 0))
+    if (!sketch_may_have_op(sketch, op))
         return false;
     if (sketch_op_is_slow(sketch, op))
-        return sketch->may_be_slow && sketch_has(sketch, hash_of(0, op->name), 70);
+        return sketch_has(sketch, hash_of(0, op->name), 70);
     /* Most of what a driver does, it does for the commands that every API has. */
     bool is_common = !op->api && (op->flags & OP_ENQUEUES);
     return sketch_has(sketch, hash_of(0, op->name), sketch->share_of_ops * (1 + is_common));

@@ -38,6 +38,8 @@ uint64_t sketch_below(struct sketch *sketch, uint64_t limit);
 /* Whether this workload has the feature that the hash stands for, as `percent` of all do. */
 bool sketch_has(const struct sketch *sketch, uint64_t feature, unsigned percent);
 bool sketch_has_op(const struct sketch *sketch, const struct op *op);
+/* Whether it could have the operation, were that not left out by chance. */
+bool sketch_may_have_op(const struct sketch *sketch, const struct op *op);
 bool sketch_op_is_slow(const struct sketch *sketch, const struct op *op);
 
 /* The latest of that name, or NULL. */
@@ -46,7 +48,7 @@ bool sketch_offers(const struct sketch *sketch, const struct op *op,
                    const struct operand_spec *spec, size_t symbol);
 
 /* Takes the statement. It goes to the end of set-up, or else of the loop or the open block, after
- * any steps that make it sound. With `wants_news` it must cover a new combination. */
+ * any steps that make it sound. With `wants_news` it must cover a rare combination. */
 bool sketch_add(struct sketch *sketch, struct statement statement, bool wants_news);
 /* A statement with at most one operand. `name` may be NULL. */
 bool sketch_add_plain(struct sketch *sketch, const char *op, enum key key, const char *name);
@@ -69,6 +71,6 @@ bool compose_block(struct sketch *sketch, struct statement statement);
 /* Adds reads of what the steps from this one on have stored. */
 void read_back(struct sketch *sketch, size_t first_step);
 
-/* How many of the step's combinations are new. With `marks` they no longer are. */
+/* How many of the step's combinations are new or rare. With `marks` they are counted. */
 size_t coverage_of(struct generator *generator, struct run_shape shape, const struct plan *plan,
                    const struct step *step, bool marks);
