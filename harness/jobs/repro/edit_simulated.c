@@ -393,6 +393,8 @@ struct candidate *edit_rename(const struct candidate *parent)
             earlier += each->type == about->type;
         /* Generated names end in a number, so these cannot clash with them. */
         snprintf(name, sizeof name, "%s_%c", object_type_name(about->type), (char)('a' + earlier));
+        for (char *blank; (blank = strchr(name, ' '));)
+            *blank = '_';
         for (size_t i = 0; i < plan->workload->statement_count; i++)
             FOR_REFERENCES (each, &plan->steps[i])
                 if (each->symbol == symbol)
