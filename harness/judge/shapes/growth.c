@@ -7,6 +7,8 @@
 #define BLUNT 1.2 /* still better than no leak found */
 #define ROUNDING 1e-3
 
+#define ABOUT_AS_SHARP 1.5 /* one interval, relative to another */
+
 #define BURST_REACH 0.08  /* a burst is gained and given back within this length */
 #define BURSTS_A_LEAK 2.5 /* a leak under bursts lasts at least as long as so many */
 #define FLOOR_SHARE 0.2   /* of the points, that must be left without the bursts */
@@ -92,14 +94,23 @@ static double usual_change(const struct curve *curve)
     return median(changes, curve->count - 1);
 }
 
+/* A floor may only seem to rise because some teeth have lost their feet as spikes. */
+static bool tells_more(const struct judgement *raw, const struct judgement *smooth)
+{
+    double slack = smooth->verdict == GROWTH_INCONCLUSIVE ? ABOUT_AS_SHARP : 1;
+    return judgement_width(raw) < slack * judgement_width(smooth);
+}
+
 static bool is_sawtooth(const struct trial *trial, struct judgement *found)
 {
     struct judgement teeth, raw_teeth;
     bool has_teeth = judge_sawtooth(trial->curve, trial->options, &teeth);
-    /* Teeth of a few points each look like spikes. */
-    if (trial->curve->count < trial->raw->count &&
-        judge_sawtooth(trial->raw, trial->options, &raw_teeth) &&
-        (!has_teeth || judgement_width(&raw_teeth) < judgement_width(&teeth))) {
+    /* Teeth of a few points each look like spikes. One at the very end is the teardown. */
+    struct curve raw = *trial->raw;
+    raw.count -= raw.x[raw.count - 1] > trial->curve->x[trial->curve->count - 1] &&
+                 raw.y[raw.count - 1] < curve_quantile(trial->curve, 0, INFINITY, 0);
+    if (trial->curve->count < raw.count && judge_sawtooth(&raw, trial->options, &raw_teeth) &&
+        (!has_teeth || tells_more(&raw_teeth, &teeth))) {
         has_teeth = true;
         teeth = raw_teeth;
     }
