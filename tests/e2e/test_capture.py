@@ -46,6 +46,11 @@ def test_what_cannot_be_captured_is_named(soak):
     assert "clFlush" not in omitted
 
 
+def test_a_loop_is_recorded_though_set_up_made_all_its_calls_before(soak):
+    _, loop, _ = captured(soak("watch", "--", LOOPS, "after-uploads", 1800, env=pocl()))
+    assert [line.split()[0] for line in loop] == ["write", "launch", "read", "release"]
+
+
 def test_contents_that_set_up_maps_or_fills_are_kept(soak):
     watched = soak("watch", "--", LOOPS, "launching", 100, "mapped", env=pocl())
     key = (watched.folder / "captured/captured2.bin").read_bytes()

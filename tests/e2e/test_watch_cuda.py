@@ -71,7 +71,8 @@ def test_a_cupti_that_leaks_raises_the_bound_and_nobody_is_blamed(soak):
 
 def test_what_cupti_leaks_beside_the_program_is_not_the_drivers(soak):
     leak = soak("watch", "--", LOOP, N, 1, "keep", env={"CUPTI_KEEPS_EVERY": 5}).finding
-    assert (leak["owner"], leak["per_iteration"]) == ("program", pytest.approx(200, rel=0.1))
+    assert leak["owner"] == "program"
+    assert leak["sites"][0]["location"] == place_of("the heap", "cuda_loop.c")
 
 
 def test_the_advised_command_finds_the_guilty_one_of_three_kernels(soak, tmp_path):

@@ -171,6 +171,20 @@ static void a_leak_beyond_what_could_be_missed_does_not_pass(void **state)
     assert_true(coarse.could_miss >= 2.0 * MIB / RUN);
 }
 
+static double tooth_length;
+SHAPE(teeth_then_teardown, i < 0.995 * RUN ? 5 * i + 1e6 * fmod(i / tooth_length, 1) : -2e6)
+
+static void a_teardown_in_the_last_sample_gives_no_leak_back(void **state)
+{
+    (void)state;
+    for (int samples_in_ten_teeth = 27; samples_in_ten_teeth < 150; samples_in_ten_teeth++) {
+        tooth_length = samples_in_ten_teeth * (0.1 * RUN / POINTS);
+        struct judgement found = judge(teeth_then_teardown, 5);
+        if (found.verdict == GROWTH_CLEAN && found.could_miss < 5)
+            fail_msg("teeth of %g iterations pass by %s", tooth_length, found.rule);
+    }
+}
+
 static void few_points_suffice_only_after_a_death(void **state)
 {
     (void)state;
@@ -255,6 +269,7 @@ int main(void)
         cmocka_unit_test(steps_that_grow_rarer_are_no_proof),
         cmocka_unit_test(the_onset_is_placed),
         cmocka_unit_test(a_leak_beyond_what_could_be_missed_does_not_pass),
+        cmocka_unit_test(a_teardown_in_the_last_sample_gives_no_leak_back),
         cmocka_unit_test(few_points_suffice_only_after_a_death),
         cmocka_unit_test(thinning_adds_no_trend),
         cmocka_unit_test(units_order_and_gaps_do_not_matter),

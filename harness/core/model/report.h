@@ -62,7 +62,8 @@ DECLARE_MODEL(recurrence, RECURRENCE_MEMBERS);
     M(NUMBER, workloads)                                                                           \
     M(NUMBER, iterations)                                                                          \
     M(NUMBER, combinations)                                                                        \
-    M(NUMBER, avoided) M(NUMBER, duplicates) M(NUMBER, screening_seconds) M(TEXTS, unconfirmed)
+    M(NUMBER, avoided)                                                                             \
+    M(NUMBER, duplicates) M(NUMBER, passed_over) M(NUMBER, screening_seconds) M(TEXTS, unconfirmed)
 DECLARE_MODEL(hunt_figures, HUNT_FIGURES_MEMBERS);
 
 enum change_kind {

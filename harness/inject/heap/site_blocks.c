@@ -140,6 +140,7 @@ static __attribute__((noinline)) void add_block(void *block, size_t size, void *
     struct site_origin *origin = find_origin(caller, size);
     struct site_block *entry = origin ? claim_slot(block) : NULL;
     if (entry) {
+        site_drop_stack(entry); /* a review may have vacated the slot while it was being filled */
         entry->priority = (float)size / fraction;
         entry->bytes = (float)size > threshold ? (float)size : threshold;
         entry->size = size < UINT32_MAX ? (uint32_t)size : UINT32_MAX;

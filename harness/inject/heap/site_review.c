@@ -262,7 +262,7 @@ void sites_restart(void)
     if (!site_tables.least_size)
         return;
     for (size_t slot = 0; slot < SITE_SLOTS; slot++)
-        if (SITE_LOAD(site_tables.addresses[slot]))
+        if (SITE_LOAD(site_tables.addresses[slot]) && site_tables.blocks[slot].epoch)
             site_forget(slot, site_tables.addresses[slot]);
     for (size_t i = 0; i < SITE_ORIGINS; i++)
         free_origin(i);

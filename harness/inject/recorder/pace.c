@@ -2,53 +2,57 @@
 
 #include "core/base/clock.h"
 
+#include <math.h>
+
 /* To record a launch takes up to 3 microseconds, so a slower lap costs less than 0.5%. */
 #define FAST_LAP_SECONDS 5.0
 #define SHORTEST_REST_SECONDS 1.0
 #define LONGEST_REST_SECONDS 60.0
-enum { MOST_SKIPPED_BEATS = 24 * LOG_ENTRIES };
+#define MOST_LAPS_SKIPPED 24.0
 
-struct pace pace;
+struct pace pace = {.lap = 1};
 
-static _Atomic double began; /* the lap, or the rest */
-static _Atomic uint64_t beats_before_rest, beats_before_news;
+static _Atomic double lap_began; /* during a rest, when the next will */
+static _Atomic double rest_began;
+/* It starts low and doubles, since the first laps of a loop may be those of mere set-up. */
+static _Atomic double laps_to_skip = 1;
 
 static void wake(double now)
 {
-    began = now;
+    lap_began = now;
+    pace.lap = pace.lap % UINT8_MAX + 1;
     pace.rests = false;
 }
 
-/* A rest is no longer than what came since the last new call, which may have been mere set-up. */
-static bool has_rested_enough(uint64_t beats)
-{
-    uint64_t skipped = beats - beats_before_rest;
-    bool has_skipped_enough =
-        skipped >= MOST_SKIPPED_BEATS || skipped >= beats_before_rest - beats_before_news;
-    return clock_seconds() - began >=
-           (has_skipped_enough ? SHORTEST_REST_SECONDS : LONGEST_REST_SECONDS);
-}
-
-void pace_beat(struct log *log, _Atomic bool *heard)
+void pace_beat(struct log *log, _Atomic uint8_t *heard)
 {
     uint64_t beats = atomic_load_explicit(&pace.beats, memory_order_relaxed) + 1;
     atomic_store_explicit(&pace.beats, beats, memory_order_relaxed);
     atomic_store_explicit(&log->beat_count, beats, memory_order_relaxed);
     if (!*heard) {
-        *heard = true;
-        beats_before_news = beats;
+        laps_to_skip = 1;
         if (pace.rests || beats == 1)
             wake(clock_seconds());
-    } else if (beats % PACE_BEATS_PER_LOOK == 0 && pace.rests && has_rested_enough(beats)) {
+    } else if (pace.rests && *heard != pace.lap) {
+        /* The ring lacks this call. It may be a rare one of the same loop, so the rest goes on. */
+        laps_to_skip = 1;
+        lap_began = rest_began + SHORTEST_REST_SECONDS;
+    } else if (beats % PACE_BEATS_PER_LOOK == 0 && pace.rests && clock_seconds() >= lap_began) {
         wake(clock_seconds());
     }
+    atomic_store_explicit(heard, pace.lap, memory_order_relaxed);
 }
 
 void pace_end_lap(void)
 {
-    double now = clock_seconds();
-    bool rests = now - began < FAST_LAP_SECONDS;
-    began = now;
-    beats_before_rest = pace.beats;
-    pace.rests = rests;
+    double now = clock_seconds(), seconds = now - lap_began;
+    if (seconds >= FAST_LAP_SECONDS) {
+        wake(now);
+        return;
+    }
+    rest_began = now;
+    lap_began =
+        now + fmin(fmax(seconds * laps_to_skip, SHORTEST_REST_SECONDS), LONGEST_REST_SECONDS);
+    laps_to_skip = fmin(2 * laps_to_skip, MOST_LAPS_SKIPPED);
+    pace.rests = true;
 }

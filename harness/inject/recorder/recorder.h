@@ -50,7 +50,7 @@ static inline bool call_changes_objects(const struct call *call)
                            RECORDER_FILLS));
 }
 
-static inline _Atomic bool *call_heard(const struct call *call)
+static inline _Atomic uint8_t *call_heard(const struct call *call)
 {
     return pace_heard(call->name, call->flags & LOG_LAUNCHES ? call->target : NULL);
 }

@@ -78,9 +78,10 @@ bool hunter_passes_over(struct hunter *hunter, const struct candidate *candidate
     FOR_EACH (trigger, hunter->triggers) {
         if (!trigger->duplicates || !resembles(trigger, candidate, seen))
             continue;
-        if (trigger->passed_over++ < 2 * trigger->duplicates * trigger->duplicates)
-            return true;
-        trigger->passed_over = 0;
+        bool is_due = trigger->passed_over >= 2 * trigger->duplicates * trigger->duplicates;
+        trigger->passed_over = is_due ? 0 : trigger->passed_over + 1;
+        hunter->figures.passed_over += !is_due;
+        return !is_due;
     }
     return false;
 }

@@ -20,8 +20,7 @@
 
 /* Shares of the growth. */
 #define GIVEN_BACK 0.75
-#define STILL_HELD 0.2  /* the most that is missing before a lone last point */
-#define BELOW_START 1.4 /* missing at that point */
+#define BELOW_START 1.4 /* missing at a last point that does not count */
 #define AT_FLOOR 0.02
 
 /* Growth before the onset counts while each such part of the run has that share of the rate. */
@@ -144,13 +143,14 @@ static bool was_given_back(const struct trial *trial, struct judgement *found)
         if (curve->x[i] > found->onset && curve->x[i] < (1 - SETTLED) * found->end)
             lowest =
                 fmax(lowest, found->level - found->rate * (found->end - curve->x[i]) - curve->y[i]);
-    double shortfall = found->level - last;
     /* One last point that is far below the start is a bad reading, or the process's end. */
-    bool is_lone = found->level - curve->y[curve->count - 2] < STILL_HELD * growth &&
-                   shortfall > BELOW_START * growth && found->onset < SETTLED;
+    bool is_lowest = last < curve_quantile(curve, 0, curve->x[curve->count - 2], 0);
+    if (found->level - last > BELOW_START * growth && (found->onset < SETTLED || is_lowest))
+        last = curve->y[curve->count - 2];
+    double shortfall = found->level - last;
     bool grew = found->verdict != GROWTH_CLEAN;
     *found = (struct judgement){.end = 1, .could_miss = fmax(0, last)};
-    return grew && shortfall > GIVEN_BACK * growth && shortfall > 2 * lowest && !is_lone;
+    return grew && shortfall > GIVEN_BACK * growth && shortfall > 2 * lowest;
 }
 
 /* Memory that is freed a little late makes a reading jump between levels. Its mean rises when the

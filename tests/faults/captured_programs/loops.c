@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { WORDS = 64, BYTES = WORDS * sizeof(cl_uint) };
 
@@ -152,13 +153,27 @@ static void varied(long iteration)
         check(clEnqueueBarrierWithWaitList(queue, 0, NULL, NULL));
 }
 
+/* The uploads fill the recorder's ring, and the pause is longer than its first rest can be. */
+static void after_uploads(long iteration)
+{
+    enum { UPLOADS = 10000, PAUSE_SECONDS = 5 };
+    sound(iteration);
+    for (int i = 0; iteration == 0 && i < UPLOADS; i++)
+        check(clEnqueueWriteBuffer(queue, data, CL_TRUE, 0, BYTES, words, 0, NULL, NULL));
+    if (iteration == 0)
+        sleep(PAUSE_SECONDS);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*iterate)(long iteration);
-    } loops[] = {
-        {"sound", sound}, {"launching", launching}, {"forgetful", forgetful}, {"varied", varied}};
+    } loops[] = {{"sound", sound},
+                 {"launching", launching},
+                 {"forgetful", forgetful},
+                 {"varied", varied},
+                 {"after-uploads", after_uploads}};
     for (size_t i = 0; argc >= 3 && i < sizeof loops / sizeof *loops; i++) {
         if (strcmp(argv[1], loops[i].name) != 0)
             continue;

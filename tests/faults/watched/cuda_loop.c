@@ -21,7 +21,7 @@ int main(int argc, char **argv)
         int value = 0;
         void **oldest = &pool[i % size];
         bool keeps = argc > 3 && strcmp(argv[3], "keep") == 0;
-        kept = keeps ? malloc(200) : NULL;
+        kept = keeps ? malloc(200) : NULL; /* the heap */
         if (argc == 3 || keeps)
             cudaFree(*oldest);
         cudaMalloc(oldest, sizeof value); /* the allocation */
