@@ -102,7 +102,7 @@ void doubt_filled_array(struct judge *judge)
                 phase->pid);
 }
 
-/* A tracing library may keep some hundred bytes of each launch of a graph. That is soak's doing and
+/* A tracing library may keep some hundred bytes an iteration for good. That is soak's doing and
  * not the program's, but a smaller leak could hide in it, so the bound that is stated rises to its
  * rate. */
 void clear_tool_growth(struct judge *judge)
