@@ -55,15 +55,26 @@ static char *key_of(const struct candidate *candidate)
     return key;
 }
 
+enum expectation { EXPECTS_NOTHING, EXPECTS_ZEROS, EXPECTS_DATA };
+
+static enum expectation expectation_of(const struct candidate *candidate, int line)
+{
+    enum expectation most = EXPECTS_NOTHING;
+    for (size_t i = 0; most != EXPECTS_DATA && i < candidate->workload.statement_count; i++) {
+        const struct statement *statement = &candidate->workload.statements[i];
+        const char *expected = statement->operands[KEY_EXPECT];
+        if ((!line || statement->line == line) && expected)
+            most = strcmp(expected, "0") == 0 ? EXPECTS_ZEROS : EXPECTS_DATA;
+    }
+    return most;
+}
+
+/* A lost store of zeros shows only where the memory happens to hold something else. */
 static bool keeps_expectation(const struct search *search, const struct candidate *candidate)
 {
     int line = search->oracle->line;
-    for (size_t i = 0; i < candidate->workload.statement_count; i++) {
-        const struct statement *statement = &candidate->workload.statements[i];
-        if ((!line || statement->line == line) && statement->operands[KEY_EXPECT])
-            return true;
-    }
-    return false;
+    enum expectation left = expectation_of(candidate, line);
+    return left != EXPECTS_NOTHING && left >= expectation_of(best_of(search), line);
 }
 
 static double parallel_share(const struct candidate *candidate, const struct candidate *best)
