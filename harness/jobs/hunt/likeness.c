@@ -91,7 +91,9 @@ bool faults_are_one(const struct specimen *one, const struct specimen *other)
     words_free(&first);
     words_free(&second);
     enum answer is_one_stack = have_one_stack(a, b);
-    bool is_similar = shared >= SHARED_FEATURES * more;
+    /* Nearly all wrong results share a write and a read, so one must have all of the other. */
+    bool is_similar =
+        shared >= SHARED_FEATURES * more && (a->kind != FINDING_WRONG_RESULT || shared == fewer);
     if (a->kind == FINDING_LEAK && fabs(finding_rate(a) / finding_rate(b) - 1) > RATE_TOLERANCE)
         return is_one_stack == ANSWER_YES && shared > 0 && shared == fewer;
     bool is_one_leak =
