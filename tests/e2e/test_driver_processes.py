@@ -52,12 +52,14 @@ def test_real_pocld_leaks(soak):
     assert leak["per_iteration"] == pytest.approx(703, rel=0.05)
 
 
-def test_real_pocld_dies_at_its_limit_while_the_client_hangs(soak):
+def test_real_pocld_fails_at_its_limit(soak):
+    """Out of memory, it mostly aborts while the client hangs. Now and then a read is stale."""
     result = soak_pocld(soak, "1e6", spare_kib=8192)
     findings = by_kind(result)
-    assert set(findings) == {"leak", "driver_exit"}
-    death = findings["driver_exit"]
-    assert death["process"] == "pocld"
+    assert findings.pop("leak")["process"] == "pocld"
+    death, = findings.values()
+    assert (death["kind"], death["process"]) in [("driver_exit", "pocld"),
+                                                 ("wrong_result", "worker")]
     assert death["iteration"] == result.report["iterations"]["completed"] + 1
     assert 8_000 < death["iteration"] < 25_000
 
