@@ -33,7 +33,7 @@ static void release(void *block, size_t size)
 {
     heap -= block ? (double)size : 0;
     if (block)
-        site_freed(block);
+        site_freed(block, size);
 }
 
 /* As operator new: one caller of malloc for every kind of block. */
@@ -191,7 +191,7 @@ static void compile_and_then_leak(uint64_t iteration)
 {
     for (uintptr_t caller = 1; iteration == 1 && caller < 8 * (uintptr_t)SITE_ORIGINS; caller++) {
         site_allocated(&lane, SITE_LARGE_BLOCK, (void *)caller);
-        site_freed(&lane);
+        site_freed(&lane, SITE_LARGE_BLOCK);
     }
     if (iteration > 5000)
         leak_one(72);

@@ -154,6 +154,13 @@ static inline void *counted(void *block, void *caller)
     return block;
 }
 
+static inline void discount(void *block, void *caller)
+{
+    size_t size = usable_size(block);
+    count(-(int64_t)size, caller);
+    site_freed(block, size);
+}
+
 static void *aligned(size_t alignment, size_t size, void *caller)
 {
     return ready() ? counted(next.memalign(alignment, size), caller) : NULL;
@@ -175,8 +182,7 @@ void free(void *block)
 {
     if (!block || !ready())
         return;
-    count(-(int64_t)usable_size(block), CALLER);
-    site_freed(block);
+    discount(block, CALLER);
     next.free(block);
 }
 
@@ -186,7 +192,7 @@ void *realloc(void *block, size_t size)
         return NULL;
     size_t before = block ? usable_size(block) : 0;
     if (block)
-        site_freed(block);
+        site_freed(block, before);
     void *moved = next.realloc(block, size);
     if (moved || size == 0)
         count(-(int64_t)before, CALLER);
@@ -238,10 +244,8 @@ void *heap_count_block(void *block, void *caller)
 
 void heap_discount_block(void *block, void *caller)
 {
-    if (!block || !ready())
-        return;
-    count(-(int64_t)usable_size(block), caller);
-    site_freed(block);
+    if (block && ready())
+        discount(block, caller);
 }
 
 void heap_count_apart(uintptr_t begin, uintptr_t end)

@@ -73,12 +73,15 @@ static void unwind(struct site_stack *stack, void *caller)
         stack->frames[stack->depth++] = frames[first];
 }
 
-static bool deserves_stack(const struct site_origin *origin, size_t size)
+static bool deserves_stack(struct site_origin *origin, uint32_t size)
 {
     uint16_t limit = SITE_LOAD(origin->stack_limit);
-    /* The next step of an array that doubles comes only once. */
-    if (limit && size >= SITE_LARGE_BLOCK && size > SITE_LOAD(origin->largest_survivor))
+    /* The next step of an array that doubles comes only once. A large temporary comes all the time,
+     * and gets one stack between two reviews. */
+    if (limit && size >= SITE_LARGE_BLOCK && size > SITE_LOAD(origin->largest)) {
+        origin->largest = size;
         return true;
+    }
     if (SITE_LOAD(origin->stacks) >= limit)
         return false;
     site_tables.stack_demand++;
@@ -116,11 +119,26 @@ void site_drop_stack(struct site_block *block)
     stack->is_taken = false;
 }
 
+static size_t first_slot(const void *block)
+{
+    return (size_t)((uintptr_t)block * 0x9E3779B97F4A7C15U >> (64 - SITE_SET_BITS)) * SITE_WAYS;
+}
+
+void site_unfollow(void *block)
+{
+    size_t first = first_slot(block);
+    if (!SITE_LOAD(site_tables.taken[first / SITE_WAYS]))
+        return;
+    for (size_t slot = first; slot < first + SITE_WAYS; slot++)
+        if (SITE_LOAD(site_tables.addresses[slot]) == block)
+            site_forget(slot, block);
+}
+
 static struct site_block *claim_slot(void *block)
 {
-    size_t first = site_first_slot(block);
+    size_t first = first_slot(block);
     /* An entry that is still there was freed behind our back (RTLD_DEEPBIND). */
-    site_freed(block);
+    site_unfollow(block);
     for (size_t slot = first; slot < first + SITE_WAYS; slot++) {
         void *vacant = NULL;
         if (!SITE_LOAD(site_tables.addresses[slot]) &&
@@ -132,31 +150,24 @@ static struct site_block *claim_slot(void *block)
     return NULL;
 }
 
-/* Apart from its caller, so that the many blocks that are not sampled pay for none of this. */
-static __attribute__((noinline)) void add_block(void *block, size_t size, void *caller,
-                                                float fraction, float threshold)
+void site_follow(void *block, size_t size, void *caller)
 {
+    if (thread.is_inside)
+        return;
     thread.is_inside = true;
     struct site_origin *origin = find_origin(caller, size);
     struct site_block *entry = origin ? claim_slot(block) : NULL;
     if (entry) {
         site_drop_stack(entry); /* a review may have vacated the slot while it was being filled */
-        entry->priority = (float)size / fraction;
+        float threshold = SITE_LOAD(site_tables.threshold);
         entry->bytes = (float)size > threshold ? (float)size : threshold;
         entry->size = size < UINT32_MAX ? (uint32_t)size : UINT32_MAX;
         entry->origin = (uint16_t)(origin - site_tables.origins);
-        if (deserves_stack(origin, size))
+        if (deserves_stack(origin, entry->size))
             entry->stack = take_stack(origin, caller);
         atomic_store_explicit(&entry->epoch, SITE_LOAD(site_tables.epoch), memory_order_release);
     }
     thread.is_inside = false;
-}
-
-void site_follow(void *block, size_t size, void *caller)
-{
-    float fraction = random_fraction(), threshold = SITE_LOAD(site_tables.threshold);
-    if ((float)(int64_t)size > fraction * threshold && !thread.is_inside)
-        add_block(block, size, caller, fraction, threshold);
 }
 
 /* If a review and a free meet here, the worst is that one other block drops out of the sample. */

@@ -15,10 +15,8 @@ enum {
     SITE_LARGE_BLOCK = 4096, /* always followed, and one origin whatever its size */
 };
 
-/* A block is followed while its priority, its size over a random fraction, passes the threshold. It
- * then stands for max(size, threshold) bytes, which makes sums unbiased (priority sampling). */
 struct site_block {
-    float priority, bytes;
+    float bytes;            /* that it stands for */
     _Atomic uint32_t epoch; /* checkpoints before it was allocated; 0 while being written */
     uint32_t size;
     uint16_t origin;
@@ -30,7 +28,7 @@ struct site_origin {
     void *caller;
     uint16_t call;
     _Atomic uint16_t stacks, stack_limit;
-    _Atomic uint32_t largest_survivor;
+    _Atomic uint32_t largest; /* of its survivors, and of the blocks since the last review */
 };
 
 struct site_stack {
@@ -41,7 +39,8 @@ struct site_stack {
 };
 
 struct site_tables {
-    _Alignas(64) _Atomic size_t least_size; /* of a block to follow, less 1; 0 before the start */
+    /* Less 1, and 0 before the start: of a new block to follow, and of one that may be followed. */
+    _Alignas(64) _Atomic size_t least_size, least_followed;
     _Atomic float threshold;
     _Atomic uint32_t epoch;
     _Atomic float stack_chance; /* spreads the budget, or a periodic leak might always miss it */
@@ -49,8 +48,7 @@ struct site_tables {
     _Atomic unsigned next_stack;
     _Atomic uint64_t stack_ns; /* what the latest stacks took, each */
     script_finder *find_script;
-    /* How many ways of each set are taken. Every free looks here, and unlike the addresses it is
-     * small enough to stay in the cache. */
+    /* How many ways of each set are taken. Unlike the addresses, it can stay in the cache. */
     _Alignas(64) _Atomic uint8_t taken[SITE_SLOTS / SITE_WAYS];
     _Alignas(64) _Atomic(void *) addresses[SITE_SLOTS];
     struct site_block blocks[SITE_SLOTS];
@@ -63,28 +61,32 @@ extern struct site_tables site_tables __attribute__((visibility("hidden")));
 #define SITE_LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
 
 void site_follow(void *block, size_t size, void *caller);
+void site_unfollow(void *block);
 void site_forget(size_t slot, void *block);
 void site_drop_stack(struct site_block *block);
 
-static inline size_t site_first_slot(const void *block)
+/* A block is in the sample if its size passes a random fraction of the threshold. It then stands
+ * for max(size, threshold) bytes, which makes sums unbiased (priority sampling). The fraction is a
+ * hash of the address, so free can tell without a cache miss that a block is not followed. */
+static inline bool site_is_sampled(const void *block, size_t size, size_t least)
 {
-    return (size_t)((uintptr_t)block * 0x9E3779B97F4A7C15U >> (64 - SITE_SET_BITS)) * SITE_WAYS;
+    if (__builtin_expect(size <= least || !least, 1))
+        return false;
+    uint64_t hash = (uintptr_t)block * 0xD6E8FEB86659FD93U;
+    hash = (hash ^ hash >> 32) * 0xD6E8FEB86659FD93U;
+    float fraction = (float)(int32_t)(hash >> 40) * 0x1p-24F;
+    return (float)(int64_t)size > fraction * SITE_LOAD(site_tables.threshold);
 }
 
 static inline void site_allocated(void *block, size_t size, void *caller)
 {
-    size_t least = SITE_LOAD(site_tables.least_size);
-    if (__builtin_expect(size > least && least, 0))
+    if (site_is_sampled(block, size, SITE_LOAD(site_tables.least_size)))
         site_follow(block, size, caller);
 }
 
 /* Before the block goes back to the allocator. */
-static inline void site_freed(void *block)
+static inline void site_freed(void *block, size_t size)
 {
-    size_t first = site_first_slot(block);
-    if (__builtin_expect(!SITE_LOAD(site_tables.taken[first / SITE_WAYS]), 1))
-        return;
-    for (size_t slot = first; slot < first + SITE_WAYS; slot++)
-        if (__builtin_expect(SITE_LOAD(site_tables.addresses[slot]) == block, 0))
-            site_forget(slot, block);
+    if (site_is_sampled(block, size, SITE_LOAD(site_tables.least_followed)))
+        site_unfollow(block);
 }

@@ -15,6 +15,7 @@ static struct candidates {
     size_t count;
     struct site sites[CANDIDATES];
     const void *libraries[CANDIDATES];
+    uint16_t first[SITE_ORIGINS], next[SITE_SLOTS]; /* each origin's survivors: slot + 1, or 0 */
 } found;
 
 static void add_size(struct site *site, size_t size, double blocks)
@@ -75,10 +76,15 @@ static struct site *site_for(uint16_t call, void *const *frames, size_t depth,
     return site;
 }
 
-static double survivor_of(size_t origin, size_t slot)
+static void list_survivors(void)
 {
-    double bytes = site_survivor_bytes(slot);
-    return bytes > 0 && site_tables.blocks[slot].origin == origin ? bytes : 0;
+    for (size_t slot = 0; slot < SITE_SLOTS; slot++) {
+        if (site_survivor_bytes(slot) == 0)
+            continue;
+        uint16_t *first = &found.first[site_tables.blocks[slot].origin];
+        found.next[slot] = *first;
+        *first = (uint16_t)(slot + 1);
+    }
 }
 
 /* The survivors that have a stack stand for all of the origin's. If none has, malloc's caller is
@@ -87,14 +93,16 @@ static void add_origin(size_t index)
 {
     const struct site_origin *origin = &site_tables.origins[index];
     double all = 0, with_stack = 0;
-    for (size_t slot = 0; slot < SITE_SLOTS; slot++) {
-        double bytes = survivor_of(index, slot);
+    for (size_t at = found.first[index]; at; at = found.next[at - 1]) {
+        const struct site_block *block = &site_tables.blocks[at - 1];
+        double bytes = site_survivor_bytes(at - 1);
         all += bytes;
-        with_stack += bytes > 0 && site_tables.blocks[slot].stack ? bytes : 0;
+        with_stack += block->stack ? bytes : 0;
     }
-    for (size_t slot = 0; slot < SITE_SLOTS; slot++) {
-        double bytes = survivor_of(index, slot);
-        uint16_t number = bytes > 0 ? site_tables.blocks[slot].stack : 0;
+    for (size_t at = found.first[index]; at; at = found.next[at - 1]) {
+        const struct site_block *block = &site_tables.blocks[at - 1];
+        double bytes = site_survivor_bytes(at - 1);
+        uint16_t number = bytes > 0 ? block->stack : 0;
         struct site *site = NULL;
         if (number && with_stack > 0) {
             const struct site_stack *stack = &site_tables.stacks[number - 1];
@@ -104,7 +112,7 @@ static void add_origin(size_t index)
             site = site_for(origin->call, &origin->caller, 1, &(struct script_place){0});
         }
         if (site)
-            add_blocks(site, site_tables.blocks[slot].size, bytes);
+            add_blocks(site, block->size, bytes);
     }
 }
 
@@ -132,6 +140,8 @@ size_t sites_collect(struct site sites[SITES_REPORTED], struct code_range outer)
     size_t origin_count = choose_origins(origins);
     memset(&found, 0, sizeof found);
     found.outer = outer;
+    if (origin_count)
+        list_survivors();
     for (size_t i = 0; i < origin_count; i++)
         if (site_origin_growth(origins[i]) >= site_origin_growth(origins[0]) * LEAST_SHARE / 2)
             add_origin(origins[i]);

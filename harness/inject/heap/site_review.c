@@ -1,33 +1,22 @@
+/* What the blocks of each origin have done from one review to the next. */
 #include "inject/heap/site_review.h"
 
-#include "core/base/clock.h"
 #include "core/base/libraries.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
-/* Shares of the time that go into stacks, which take from 2 to 200 microseconds each. A leak among
- * very many temporaries of its kind is starved of them, and gets more until a few of its blocks
- * have one. */
-#define STACK_TIME_SHARE 0.005
-#define STACK_TIME_SHARE_IF_STARVED 0.02
-#define LEAST_STACKS_SECONDS 4e-4 /* what the least stacks between two checkpoints may take */
-#define QUICKEST_STACK_SECONDS 1.5e-6
+/* Of the largest origin's growth: one with less is not worth more than the usual stacks. */
+#define LEAST_SHARE_TO_STARVE 0.1
 
 enum {
     SAMPLE_SIZE = 2048, /* survivors, beyond which the sample is thinned */
     CROWDED_ORIGINS = SITE_ORIGINS / 2,
     ENOUGH_STACKS = 3,
-    LEAST_STACKS = 32, /* between two checkpoints */
     STACKS_PER_ORIGIN = 24,
     STACKS_IF_STARVED = 512,
-    FLOOR_SPAN = 4,
-    FLOORS = 4,
-    RECENT_HEAPS = FLOOR_SPAN * FLOORS,
-    HIGHS = 3,
     RISES_TO_BLAME = 3,
 };
 
@@ -42,59 +31,21 @@ struct history {
 
 static struct review {
     double progress, reviewed_progress, next_doubling;
-    double heaps[RECENT_HEAPS], highest, highs_at[HIGHS];
+    double greatest_growth;
     uint32_t reviewed_epoch;
     bool is_starved;
-    double seconds, cpu_seconds; /* a restart keeps these, and clears what comes before */
-    const void *unwinder;
     struct history histories[SITE_ORIGINS];
 } review;
 
-static double cpu_seconds(void)
-{
-    return (double)clock() / CLOCKS_PER_SEC;
-}
+static const void *unwinder;
 
-void sites_start(script_finder *find_script)
+void site_review_start(void)
 {
-    site_tables.least_size = 0;
-    memset(&site_tables, 0, sizeof site_tables);
     memset(&review, 0, sizeof review);
     void *frame;
     backtrace(&frame, 1);
-    void *unwinder = dlopen("libgcc_s.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    review.unwinder = unwinder ? library_holding(dlsym(unwinder, "_Unwind_Backtrace")).base : NULL;
-    review.seconds = clock_seconds();
-    review.cpu_seconds = cpu_seconds();
-    site_tables.find_script = find_script;
-    site_tables.epoch = 1;
-    site_tables.least_size = SITE_LARGE_BLOCK - 1;
-}
-
-static bool floor_is_rising(uint32_t epoch)
-{
-    double later = INFINITY;
-    for (uint32_t span = 0; span < FLOORS; span++) {
-        double lowest = INFINITY;
-        for (uint32_t n = 0; n < FLOOR_SPAN; n++)
-            lowest = fmin(lowest, review.heaps[(epoch - span * FLOOR_SPAN - n) % RECENT_HEAPS]);
-        if (lowest >= later)
-            return false;
-        later = lowest;
-    }
-    return epoch >= RECENT_HEAPS;
-}
-
-/* Several new highs in the latest half of the run, or a floor that rises below an earlier high. */
-static bool heap_is_growing(uint32_t epoch, double heap)
-{
-    review.heaps[epoch % RECENT_HEAPS] = heap;
-    if (heap > review.highest) {
-        review.highest = heap;
-        memmove(review.highs_at + 1, review.highs_at, (HIGHS - 1) * sizeof *review.highs_at);
-        review.highs_at[0] = review.progress;
-    }
-    return review.highs_at[HIGHS - 1] > review.progress / 2 || floor_is_rising(epoch);
+    void *library = dlopen("libgcc_s.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    unwinder = library ? library_holding(dlsym(library, "_Unwind_Backtrace")).base : NULL;
 }
 
 /* A small block counts once it has outlived a whole stretch between checkpoints. A large one may be
@@ -130,6 +81,22 @@ static void keep_or_drop_stack(struct history *history, size_t slot)
         history->stacks++;
 }
 
+/* A block that free would no longer look for must go. */
+static bool stays_in_sample(size_t slot)
+{
+    void *address = SITE_LOAD(site_tables.addresses[slot]);
+    struct site_block *block = &site_tables.blocks[slot];
+    if (!block->epoch)
+        return true;
+    if (!site_is_sampled(address, block->size, SITE_LOAD(site_tables.least_followed))) {
+        site_forget(slot, address);
+        return false;
+    }
+    if (block->bytes < SITE_LOAD(site_tables.threshold))
+        block->bytes = SITE_LOAD(site_tables.threshold);
+    return true;
+}
+
 /* Returns how many blocks are followed. */
 static size_t tally_survivors(void)
 {
@@ -141,10 +108,10 @@ static size_t tally_survivors(void)
     }
     size_t followed = 0;
     for (size_t slot = 0; slot < SITE_SLOTS; slot++) {
-        if (!SITE_LOAD(site_tables.addresses[slot]))
+        struct site_block *block = &site_tables.blocks[slot];
+        if (!SITE_LOAD(site_tables.addresses[slot]) || !stays_in_sample(slot))
             continue;
         followed++;
-        struct site_block *block = &site_tables.blocks[slot];
         struct history *history = &review.histories[block->origin];
         history->has_blocks = true;
         double bytes = site_survivor_bytes(slot);
@@ -163,22 +130,6 @@ static size_t tally_survivors(void)
     return followed;
 }
 
-static void thin_sample(void)
-{
-    float threshold = fmaxf(16, site_tables.threshold * 2);
-    site_tables.threshold = threshold;
-    for (size_t slot = 0; slot < SITE_SLOTS; slot++) {
-        void *address = SITE_LOAD(site_tables.addresses[slot]);
-        struct site_block *block = &site_tables.blocks[slot];
-        if (!address || !block->epoch)
-            continue;
-        if (block->priority <= threshold)
-            site_forget(slot, address);
-        else
-            block->bytes = fmaxf(block->bytes, threshold);
-    }
-}
-
 /* It has not been silent for much longer than it ever was. An array that doubles is silent for as
  * long again as the run has lasted. */
 static bool is_still_rising(const struct history *history)
@@ -187,6 +138,11 @@ static bool is_still_rising(const struct history *history)
     if (history->is_large)
         patience = fmax(patience, history->last_rise);
     return history->rises && review.progress - history->last_rise <= patience;
+}
+
+static double growth_of(const struct history *history)
+{
+    return history->bytes - history->bytes_long_ago;
 }
 
 static void update_history(struct history *history, struct site_origin *origin)
@@ -205,20 +161,26 @@ static void update_history(struct history *history, struct site_origin *origin)
     /* The unwinder allocates while it holds its own lock. */
     if (history->rises && !history->is_vetted) {
         history->is_vetted = true;
-        history->is_unwinder =
-            review.unwinder && library_holding(origin->caller).base == review.unwinder;
+        history->is_unwinder = unwinder && library_holding(origin->caller).base == unwinder;
     }
     bool wants_stacks = is_still_rising(history) && !history->is_unwinder;
     bool is_starved = wants_stacks && history->rises >= RISES_TO_BLAME && !history->is_large &&
                       history->stacks < ENOUGH_STACKS;
-    review.is_starved |= is_starved;
+    review.is_starved |=
+        is_starved && growth_of(history) >= review.greatest_growth * LEAST_SHARE_TO_STARVE;
     origin->stack_limit = is_starved ? STACKS_IF_STARVED : wants_stacks ? STACKS_PER_ORIGIN : 0;
-    origin->largest_survivor = history->largest;
+    origin->largest = history->largest;
 }
 
 static bool is_settled(const struct history *history)
 {
     return history->bytes > 0 && !history->has_turnover && !is_still_rising(history);
+}
+
+static void forget_history(size_t index)
+{
+    review.histories[index] = (struct history){0};
+    site_tables.origins[index].stack_limit = 0;
 }
 
 /* Warm-up and full caches give up their places in the sample, for a smaller leak's sake. */
@@ -232,16 +194,13 @@ static void retire_settled_origins(void)
             is_settled(&review.histories[site_tables.blocks[slot].origin]))
             site_forget(slot, site_tables.addresses[slot]);
     for (size_t i = 0; any && i < SITE_ORIGINS; i++)
-        if (is_settled(&review.histories[i])) {
-            review.histories[i] = (struct history){0};
-            site_tables.origins[i].stack_limit = 0;
-        }
+        if (is_settled(&review.histories[i]))
+            forget_history(i);
 }
 
 static void free_origin(size_t index)
 {
-    review.histories[index] = (struct history){0};
-    site_tables.origins[index].stack_limit = 0;
+    forget_history(index);
     site_tables.origins[index].key = 0;
 }
 
@@ -257,23 +216,33 @@ static void free_idle_origins(void)
             free_origin(i);
 }
 
-void sites_restart(void)
+void site_review_drop_small_blocks(void)
 {
-    if (!site_tables.least_size)
-        return;
+    site_tables.least_followed = SITE_LARGE_BLOCK - 1;
+    tally_survivors();
+    for (size_t i = 0; i < SITE_ORIGINS; i++)
+        if (!review.histories[i].is_large)
+            forget_history(i);
+    site_tables.threshold = 0;
+}
+
+void site_review_restart(void)
+{
     for (size_t slot = 0; slot < SITE_SLOTS; slot++)
         if (SITE_LOAD(site_tables.addresses[slot]) && site_tables.blocks[slot].epoch)
             site_forget(slot, site_tables.addresses[slot]);
     for (size_t i = 0; i < SITE_ORIGINS; i++)
         free_origin(i);
     site_tables.threshold = 0;
-    site_tables.epoch = 1;
-    memset(&review, 0, offsetof(struct review, seconds));
+    memset(&review, 0, sizeof review);
 }
 
-static void review_origins(void)
+void site_review(double progress, bool is_wanted)
 {
-    bool has_doubled = review.progress >= review.next_doubling;
+    review.progress = progress;
+    bool has_doubled = progress >= review.next_doubling;
+    if (!is_wanted && !has_doubled)
+        return;
     if (has_doubled)
         review.next_doubling = 2 * review.progress;
     for (size_t i = 0; has_doubled && i < SITE_ORIGINS; i++) {
@@ -283,6 +252,10 @@ static void review_origins(void)
     }
     size_t followed = tally_survivors();
     review.is_starved = false;
+    review.greatest_growth = 0;
+    for (size_t i = 0; i < SITE_ORIGINS; i++)
+        if (is_still_rising(&review.histories[i]))
+            review.greatest_growth = fmax(review.greatest_growth, growth_of(&review.histories[i]));
     for (size_t i = 0; i < SITE_ORIGINS; i++)
         if (review.histories[i].bytes > 0 || review.histories[i].rises)
             update_history(&review.histories[i], &site_tables.origins[i]);
@@ -293,7 +266,7 @@ static void review_origins(void)
         site_tables.threshold = site_tables.threshold > 16 ? site_tables.threshold / 2 : 0;
     if (followed > SAMPLE_SIZE) {
         do
-            thin_sample();
+            site_tables.threshold = fmaxf(16, site_tables.threshold * 2);
         while (tally_survivors() > SAMPLE_SIZE);
         for (size_t i = 0; i < SITE_ORIGINS; i++)
             review.histories[i].peak = review.histories[i].bytes;
@@ -302,29 +275,9 @@ static void review_origins(void)
     review.reviewed_progress = review.progress;
 }
 
-void sites_checkpoint(double progress, double heap_bytes)
+bool site_review_is_starved(void)
 {
-    if (!site_tables.least_size)
-        return;
-    uint32_t epoch = site_tables.epoch++;
-    bool was_growing = site_tables.least_size == 1, is_high = heap_bytes > review.highest;
-    review.progress = progress;
-    bool is_growing = heap_is_growing(epoch, heap_bytes);
-    site_tables.least_size = is_growing ? 1 : SITE_LARGE_BLOCK - 1;
-    double now = clock_seconds(), cpu = is_growing ? cpu_seconds() : review.cpu_seconds;
-    double each = fmax(QUICKEST_STACK_SECONDS, (double)site_tables.stack_ns / 1e9);
-    double share = review.is_starved ? STACK_TIME_SHARE_IF_STARVED : STACK_TIME_SHARE;
-    double least = fmin(LEAST_STACKS, fmax(1, LEAST_STACKS_SECONDS / each));
-    /* Time in which the program was idle earns no stacks. */
-    double worked = fmin(now - review.seconds, cpu - review.cpu_seconds);
-    double budget = fmin(1e6, least + share / each * worked);
-    site_tables.stack_chance =
-        (float)(budget / fmax(1, atomic_exchange(&site_tables.stack_demand, 0)));
-    site_tables.stack_budget = (int)(2 * budget);
-    review.seconds = now;
-    review.cpu_seconds = cpu;
-    if (is_growing || was_growing || is_high || progress >= review.next_doubling)
-        review_origins();
+    return review.is_starved;
 }
 
 double site_origin_growth(size_t origin)
@@ -332,7 +285,7 @@ double site_origin_growth(size_t origin)
     const struct history *history = &review.histories[origin];
     if (!history->rises)
         return 0;
-    double growth = history->bytes - history->bytes_long_ago;
+    double growth = growth_of(history);
     bool is_repeated = history->rises >= RISES_TO_BLAME - history->is_large;
     bool is_clear = growth > history->bytes / 8 && growth * growth > 16.0 * history->variance;
     /* A queue of the latest so many blocks has no old ones. */

@@ -9,3 +9,15 @@ double site_survivor_bytes(size_t slot);
 
 /* How much an origin has lately grown, or 0 if it holds only warm-up or a bounded amount. */
 double site_origin_growth(size_t origin);
+
+void site_review_start(void);
+void site_review_restart(void);
+
+/* Tallies the origins' blocks, if that is wanted or progress has doubled. */
+void site_review(double progress, bool is_wanted);
+
+/* After this, free does not look for them. */
+void site_review_drop_small_blocks(void);
+
+/* Whether much of the growth has hardly a stack, since it comes among very many temporaries. */
+bool site_review_is_starved(void);

@@ -8,13 +8,14 @@
 #define FAST_LAP_SECONDS 5.0
 #define SHORTEST_REST_SECONDS 1.0
 #define LONGEST_REST_SECONDS 60.0
-#define MOST_LAPS_SKIPPED 24.0
+#define MOST_LAPS_SKIPPED 64.0
+#define REST_GROWTH 4.0
 
 struct pace pace = {.lap = 1};
 
 static _Atomic double lap_began; /* during a rest, when the next will */
 static _Atomic double rest_began;
-/* It starts low and doubles, since the first laps of a loop may be those of mere set-up. */
+/* It starts low and grows, since the first laps of a loop may be those of mere set-up. */
 static _Atomic double laps_to_skip = 1;
 
 static void wake(double now)
@@ -53,6 +54,6 @@ void pace_end_lap(void)
     rest_began = now;
     lap_began =
         now + fmin(fmax(seconds * laps_to_skip, SHORTEST_REST_SECONDS), LONGEST_REST_SECONDS);
-    laps_to_skip = fmin(2 * laps_to_skip, MOST_LAPS_SKIPPED);
+    laps_to_skip = fmin(REST_GROWTH * laps_to_skip, MOST_LAPS_SKIPPED);
     pace.rests = true;
 }

@@ -1,0 +1,124 @@
+/* How much the tracker may do until the next checkpoint: which blocks it follows, and how many
+ * stacks it takes. */
+#include "core/base/clock.h"
+#include "inject/heap/site_review.h"
+
+#include <math.h>
+#include <string.h>
+#include <time.h>
+
+/* Stacks take from 2 to 200 microseconds each. They get a share of the time between two
+ * checkpoints, up to a limit, so a long run pays next to nothing. A leak that is starved of them
+ * gets more until a few of its blocks have one. */
+#define STACK_TIME_SHARE 0.005
+#define STACK_TIME_SHARE_IF_STARVED 0.02
+#define MOST_STACKS_SECONDS 1e-3
+#define LEAST_STACKS_SECONDS 2e-4
+#define QUICKEST_STACK_SECONDS 1.5e-6
+
+enum {
+    LEAST_STACKS = 32, /* between two checkpoints, if they fit into LEAST_STACKS_SECONDS */
+    FLOOR_SPAN = 4,
+    FLOORS = 4,
+    RECENT_HEAPS = FLOOR_SPAN * FLOORS,
+    HIGHS = 3,
+    CHECKPOINTS_TO_SETTLE = 16, /* without growth, after which small blocks are dropped */
+};
+
+static struct trend {
+    double heaps[RECENT_HEAPS], highest, highs_at[HIGHS];
+    uint32_t grew_at; /* an epoch */
+} trend;
+
+static struct {
+    double wall, cpu;
+} last_checkpoint;
+
+static double cpu_seconds(void)
+{
+    return (double)clock() / CLOCKS_PER_SEC;
+}
+
+void sites_start(script_finder *find_script)
+{
+    site_tables.least_size = site_tables.least_followed = 0;
+    memset(&site_tables, 0, sizeof site_tables);
+    site_review_start();
+    trend = (struct trend){0};
+    last_checkpoint.wall = clock_seconds();
+    last_checkpoint.cpu = cpu_seconds();
+    site_tables.find_script = find_script;
+    site_tables.epoch = 1;
+    site_tables.least_size = site_tables.least_followed = SITE_LARGE_BLOCK - 1;
+}
+
+void sites_restart(void)
+{
+    if (!site_tables.least_size)
+        return;
+    site_review_restart();
+    trend = (struct trend){0};
+    site_tables.epoch = 1;
+}
+
+static bool floor_is_rising(uint32_t epoch)
+{
+    double later = INFINITY;
+    for (uint32_t span = 0; span < FLOORS; span++) {
+        double lowest = INFINITY;
+        for (uint32_t n = 0; n < FLOOR_SPAN; n++)
+            lowest = fmin(lowest, trend.heaps[(epoch - span * FLOOR_SPAN - n) % RECENT_HEAPS]);
+        if (lowest >= later)
+            return false;
+        later = lowest;
+    }
+    return epoch >= RECENT_HEAPS;
+}
+
+/* Several new highs in the latest half of the run, or a floor that rises below an earlier high. */
+static bool heap_is_growing(uint32_t epoch, double progress, double heap)
+{
+    trend.heaps[epoch % RECENT_HEAPS] = heap;
+    if (heap > trend.highest) {
+        trend.highest = heap;
+        memmove(trend.highs_at + 1, trend.highs_at, (HIGHS - 1) * sizeof *trend.highs_at);
+        trend.highs_at[0] = progress;
+    }
+    return trend.highs_at[HIGHS - 1] > progress / 2 || floor_is_rising(epoch);
+}
+
+static void allot_stacks(bool is_growing)
+{
+    double now = clock_seconds(), cpu = is_growing ? cpu_seconds() : last_checkpoint.cpu;
+    /* Time in which the program was idle earns no stacks. */
+    double worked = fmin(now - last_checkpoint.wall, cpu - last_checkpoint.cpu);
+    double seconds = site_review_is_starved()
+                         ? worked * STACK_TIME_SHARE_IF_STARVED
+                         : fmin(worked * STACK_TIME_SHARE, MOST_STACKS_SECONDS);
+    double each = fmax(QUICKEST_STACK_SECONDS, (double)site_tables.stack_ns / 1e9);
+    double least = fmin(LEAST_STACKS, fmax(1, LEAST_STACKS_SECONDS / each));
+    double budget = fmin(1e6, least + seconds / each);
+    site_tables.stack_chance =
+        (float)(budget / fmax(1, atomic_exchange(&site_tables.stack_demand, 0)));
+    site_tables.stack_budget = (int)(2 * budget);
+    last_checkpoint.wall = now;
+    last_checkpoint.cpu = cpu;
+}
+
+void sites_checkpoint(double progress, double heap_bytes)
+{
+    if (!site_tables.least_size)
+        return;
+    uint32_t epoch = site_tables.epoch++;
+    bool was_growing = site_tables.least_size == 1, is_high = heap_bytes > trend.highest;
+    bool is_growing = heap_is_growing(epoch, progress, heap_bytes);
+    if (is_growing) {
+        trend.grew_at = epoch;
+        site_tables.least_followed = 1;
+    }
+    site_tables.least_size = is_growing ? 1 : SITE_LARGE_BLOCK - 1;
+    if (epoch == trend.grew_at + CHECKPOINTS_TO_SETTLE)
+        site_review_drop_small_blocks();
+    allot_stacks(is_growing);
+    site_review(progress, is_growing || was_growing || is_high);
+}
