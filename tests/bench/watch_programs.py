@@ -15,7 +15,6 @@ from pathlib import Path
 from speed import ratio
 
 PROGRAMS = Path(__file__).resolve().parents[1] / "faults/watched/gpu_programs.py"
-WARM_UP_SECONDS = 2.0
 
 
 def take_turn(copy: subprocess.Popen, seconds: float) -> float:
@@ -40,7 +39,7 @@ def measure(name: str, arguments: argparse.Namespace, folder: str) -> None:
             prefixes[library.name] = ["env", f"CUDA_INJECTION64_PATH={library.resolve()}"]
         copies += [(label, start(prefix + alone)) for label, prefix in prefixes.items()]
     for label, copy in copies:
-        take_turn(copy, WARM_UP_SECONDS if label == "watched" else arguments.turn)
+        take_turn(copy, arguments.warm_up if label == "watched" else arguments.turn)
     rates: dict[str, list[float]] = {label: [0.0] * arguments.rounds for label, _ in copies}
     order = random.Random(1)
     for number in range(arguments.rounds):
@@ -61,6 +60,8 @@ def main() -> None:
     parser.add_argument("--copies", type=int, default=3,
                         help="of each kind, since two processes differ by a few percent")
     parser.add_argument("--turn", type=float, default=0.1, metavar="SECONDS")
+    parser.add_argument("--warm-up", type=float, default=2, metavar="SECONDS",
+                        help="that a watch has run before it is measured")
     parser.add_argument("--subscriber", type=Path, action="append", default=[])
     arguments = parser.parse_args()
     for name in arguments.names:

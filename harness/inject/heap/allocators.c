@@ -78,7 +78,7 @@ static any_operator *operator_that_throws(const struct next_operator *next, cons
         static struct next_operator next;                                                          \
         if (is_forwarded(&next, #name))                                                            \
             return next.function(first, second, third);                                            \
-        free((void *)first);                                                                       \
+        heap_free((void *)first, CALLER);                                                          \
         return NULL;                                                                               \
     }
 

@@ -39,22 +39,26 @@ struct counter {
 
 static struct counter counters[COUNTERS];
 static _Atomic uint64_t threads_seen;
-static _Thread_local struct counter *own_counter __attribute__((tls_model("initial-exec")));
+static _Atomic int64_t apart_bytes;
 
-/* The next allocator in line, which may be a preloaded one. */
+static _Thread_local struct {
+    struct counter *counter;
+    struct counter *quick; /* the same, if it is not shared and blocks have glibc's headers */
+} thread __attribute__((tls_model("initial-exec")));
+
+/* The next allocator in line, which may be a preloaded one. What every call needs comes first, in
+ * one cache line. */
 static struct {
-    void *(*malloc)(size_t);
+    _Alignas(64) void *(*malloc)(size_t);
+    void (*free)(void *);
+    _Atomic uintptr_t apart_begin, apart_size;
     void *(*calloc)(size_t, size_t);
     void *(*realloc)(void *, size_t);
     void *(*memalign)(size_t, size_t);
     int (*posix_memalign)(void **, size_t, size_t);
     size_t (*usable_size)(void *);
-    void (*free)(void *);
     bool is_glibc;
 } next;
-
-static _Atomic uintptr_t apart_begin, apart_size;
-static _Atomic int64_t apart_bytes;
 
 /* glibc keeps a chunk's size, and in its low bits whether it is mapped, just before the block.
  * malloc_usable_size also visits the following chunk, which costs a fast loop 1% in cache misses.
@@ -125,40 +129,87 @@ static inline bool ready(void)
     return __builtin_expect(next.free != NULL, 1) || find_allocator();
 }
 
-static inline void count(int64_t change, const void *caller)
+static inline bool is_apart(const void *caller)
 {
-    if (__builtin_expect((uintptr_t)caller - SITE_LOAD(apart_begin) < SITE_LOAD(apart_size), 0))
+    return (uintptr_t)caller - SITE_LOAD(next.apart_begin) < SITE_LOAD(next.apart_size);
+}
+
+static inline void add_to_own(struct counter *counter, int64_t change)
+{
+    atomic_store_explicit(&counter->bytes, SITE_LOAD(counter->bytes) + change,
+                          memory_order_relaxed);
+}
+
+static void count(int64_t change, const void *caller)
+{
+    if (is_apart(caller))
         atomic_fetch_add_explicit(&apart_bytes, change, memory_order_relaxed);
     struct counter *shared = &counters[COUNTERS - 1];
-    if (__builtin_expect(!own_counter, 0)) {
+    if (!thread.counter) {
         uint64_t index = atomic_fetch_add(&threads_seen, 1);
-        own_counter = index < COUNTERS ? &counters[index] : shared;
+        thread.counter = index < COUNTERS ? &counters[index] : shared;
     }
-    _Atomic int64_t *bytes = &own_counter->bytes;
-    if (own_counter == shared)
-        atomic_fetch_add_explicit(bytes, change, memory_order_relaxed);
-    else
-        atomic_store_explicit(bytes, atomic_load_explicit(bytes, memory_order_relaxed) + change,
-                              memory_order_relaxed);
+    if (thread.counter == shared) {
+        atomic_fetch_add_explicit(&shared->bytes, change, memory_order_relaxed);
+        return;
+    }
+    add_to_own(thread.counter, change);
+    thread.quick = next.is_glibc ? thread.counter : NULL;
+}
+
+/* Counts a block that needs nothing else, as nearly all do. `sign` is 1 or -1. */
+static inline bool count_quickly(void *block, int sign, const void *caller, size_t least_followed)
+{
+    if (__builtin_expect(!block || !thread.quick || is_apart(caller), 0))
+        return false;
+    size_t size = size_in_header(block);
+    if (__builtin_expect(site_is_sampled(block, size, least_followed), 0))
+        return false;
+    add_to_own(thread.quick, sign * (int64_t)size);
+    return true;
 }
 
 #define CALLER __builtin_return_address(0)
 
-static inline void *counted(void *block, void *caller)
+__attribute__((noinline)) void *heap_count_block(void *block, void *caller)
 {
-    if (!block)
-        return NULL;
+    if (!block || !ready())
+        return block;
     size_t size = usable_size(block);
     count((int64_t)size, caller);
     site_allocated(block, size, caller);
     return block;
 }
 
-static inline void discount(void *block, void *caller)
+__attribute__((noinline)) void heap_discount_block(void *block, void *caller)
 {
+    if (!block || !ready())
+        return;
     size_t size = usable_size(block);
     count(-(int64_t)size, caller);
     site_freed(block, size);
+}
+
+static inline void *counted(void *block, void *caller)
+{
+    return count_quickly(block, 1, caller, SITE_LOAD(site_tables.least_size))
+               ? block
+               : heap_count_block(block, caller);
+}
+
+static __attribute__((noinline)) void free_slowly(void *block, void *caller)
+{
+    heap_discount_block(block, caller);
+    if (next.free)
+        next.free(block);
+}
+
+void heap_free(void *block, void *caller)
+{
+    if (count_quickly(block, -1, caller, SITE_LOAD(site_tables.least_followed)))
+        next.free(block);
+    else if (block)
+        free_slowly(block, caller);
 }
 
 static void *aligned(size_t alignment, size_t size, void *caller)
@@ -178,12 +229,9 @@ void *calloc(size_t members, size_t size)
     return ready() ? counted(next.calloc(members, size), CALLER) : NULL;
 }
 
-void free(void *block)
+__attribute__((flatten)) void free(void *block)
 {
-    if (!block || !ready())
-        return;
-    discount(block, CALLER);
-    next.free(block);
+    heap_free(block, CALLER);
 }
 
 void *realloc(void *block, size_t size)
@@ -237,21 +285,10 @@ void *heap_allocate(size_t size, size_t alignment, void *caller)
     return ready() ? counted(next.malloc(size), caller) : NULL;
 }
 
-void *heap_count_block(void *block, void *caller)
-{
-    return ready() ? counted(block, caller) : block;
-}
-
-void heap_discount_block(void *block, void *caller)
-{
-    if (block && ready())
-        discount(block, caller);
-}
-
 void heap_count_apart(uintptr_t begin, uintptr_t end)
 {
-    apart_begin = begin;
-    apart_size = end - begin;
+    next.apart_begin = begin;
+    next.apart_size = end - begin;
 }
 
 double heap_apart_bytes(void)

@@ -17,6 +17,7 @@ double heap_apart_bytes(void);
 
 /* For allocators.c. An alignment of 0 is malloc's own. */
 void *heap_allocate(size_t size, size_t alignment, void *caller);
+void heap_free(void *block, void *caller);
 void *heap_count_block(void *block, void *caller);
 void heap_discount_block(void *block, void *caller);
 
