@@ -4,7 +4,6 @@
 
 #include "core/base/alloc.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* The symbol that a step creates as its target, or NULL. */
@@ -266,30 +265,6 @@ static bool to_empty_kernels(struct candidate *draft, const struct plan *plan,
     return step->op == op_find("kernel") && !step_given(step, KEY_FROM);
 }
 
-/* Puts `name` for the symbol in a list of the draft; NULL takes it out. */
-static void replace_in(struct candidate *draft, size_t index, enum key key, const char *old,
-                       const char *name)
-{
-    struct statement *statement = &draft->workload.statements[index];
-    char *list = statement->operands[key];
-    statement->operands[key] = NULL;
-    for (char *rest = list, *item; (item = list_next(&rest));) {
-        const char *before = statement->operands[key], *word = strcmp(item, old) == 0 ? name : item;
-        if (word)
-            statement_set(statement, key, "%s%s%s", before ? before : "", before ? "," : "", word);
-    }
-    free(list);
-}
-
-static void rename_uses(struct candidate *draft, const struct plan *plan,
-                        const struct symbol *symbol, const char *name)
-{
-    for (size_t i = 0; i < plan->workload->statement_count; i++)
-        FOR_REFERENCES (each, &plan->steps[i])
-            if (&plan->symbols[each->symbol] == symbol)
-                replace_in(draft, i, each->spec->key, symbol->name, name);
-}
-
 /* What it was made of stands in for it, and is released in its place. */
 static bool merge_into_source(struct candidate *draft, const struct plan *plan,
                               const struct step *step)
@@ -298,7 +273,7 @@ static bool merge_into_source(struct candidate *draft, const struct plan *plan,
     if (!symbol || !step_given(step, KEY_OF) || step_type(plan, step, KEY_OF) != symbol->type)
         return false;
     draft_delete(draft, step->index);
-    rename_uses(draft, plan, symbol, step_symbol(plan, step, KEY_OF)->name);
+    draft_rename(draft, plan, symbol, step_symbol(plan, step, KEY_OF)->name);
     return true;
 }
 
@@ -314,7 +289,7 @@ static bool merge_object(struct candidate *draft, const struct plan *plan, const
     if (!other || step->span)
         return false;
     delete_its_life(draft, plan, (size_t)(symbol - plan->symbols), SIZE_MAX);
-    rename_uses(draft, plan, symbol, other->name);
+    draft_rename(draft, plan, symbol, other->name);
     return true;
 }
 
@@ -341,8 +316,8 @@ static bool shorten_wait_list(struct candidate *draft, const struct plan *plan,
 {
     const struct operand *list = step->operand[KEY_AFTER];
     if (item < list->count)
-        replace_in(draft, step->index, KEY_AFTER, plan->symbols[list->items[item].object].name,
-                   NULL);
+        draft_replace_name(draft, step->index, KEY_AFTER,
+                           plan->symbols[list->items[item].object].name, NULL);
     return item < list->count;
 }
 
@@ -379,29 +354,6 @@ static struct candidate *rotated_once(const struct candidate *parent, const stru
     struct candidate *once = rotated ? edit_repeat(rotated, block->index, UINT64_MAX) : NULL;
     candidate_free(rotated);
     return once;
-}
-
-struct candidate *edit_rename(const struct candidate *parent)
-{
-    const struct plan *plan = &parent->plan;
-    struct candidate *draft = candidate_draft(parent);
-    for (size_t symbol = 0; symbol < plan->symbol_count; symbol++) {
-        const struct symbol *about = &plan->symbols[symbol];
-        char name[32] = "";
-        size_t earlier = 0;
-        for (const struct symbol *each = plan->symbols; each < about; each++)
-            earlier += each->type == about->type;
-        /* Generated names end in a number, so these cannot clash with them. */
-        snprintf(name, sizeof name, "%s_%c", object_type_name(about->type), (char)('a' + earlier));
-        for (char *blank; (blank = strchr(name, ' '));)
-            *blank = '_';
-        for (size_t i = 0; i < plan->workload->statement_count; i++)
-            FOR_REFERENCES (each, &plan->steps[i])
-                if (each->symbol == symbol)
-                    replace_in(draft, i, each->spec->key, about->name, name);
-    }
-    struct candidate *renamed = draft_finish(draft, parent);
-    return renamed ? renamed : draft_finish(candidate_draft(parent), parent);
 }
 
 bool edit_simulated(const struct candidate *parent, size_t index, size_t number,

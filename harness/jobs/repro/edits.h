@@ -44,3 +44,10 @@ bool edit_simulated(const struct candidate *parent, size_t index, size_t number,
 void draft_drop_dependent_expectations(struct candidate *draft, const struct candidate *parent,
                                        const bool *changed);
 void draft_drop_all_expectations(struct candidate *draft);
+
+/* Puts `name` for `old` in one operand, which may be a list; NULL takes it out. */
+void draft_replace_name(struct candidate *draft, size_t index, enum key key, const char *old,
+                        const char *name);
+/* The same wherever the parent's `plan` refers to the symbol. */
+void draft_rename(struct candidate *draft, const struct plan *plan, const struct symbol *symbol,
+                  const char *name);
