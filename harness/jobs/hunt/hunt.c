@@ -124,14 +124,13 @@ static void follow_up(struct hunter *hunter, const struct candidate *candidate,
     }
     if (hunter_can_explain(hunter, candidate, seen) || hunter_passes_over(hunter, candidate, seen))
         return;
-    double duplicates = hunter->figures.duplicates;
-    bool came_back = investigate(hunter, candidate, seen, NULL);
-    if (hunter->figures.duplicates > duplicates)
+    enum fault_outcome outcome = investigate(hunter, candidate, seen, NULL);
+    if (outcome == FAULT_DUPLICATE)
         hunter_count_duplicate(hunter, candidate, seen);
     /* Growth that stops is no fault. */
-    if (came_back || seen->kind == FINDING_LEAK)
+    if (outcome != FAULT_GONE || seen->kind == FINDING_LEAK)
         return;
-    if (!previous || seen->iteration > 1 || !investigate(hunter, previous, seen, NULL))
+    if (!previous || seen->iteration > 1 || investigate(hunter, previous, seen, NULL) == FAULT_GONE)
         keep_as_doubt(hunter, candidate, seen);
 }
 

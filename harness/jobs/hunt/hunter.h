@@ -53,10 +53,15 @@ bool hunter_passes_over(struct hunter *hunter, const struct candidate *candidate
 void hunter_count_duplicate(struct hunter *hunter, const struct candidate *candidate,
                             const struct finding *seen);
 
-/* Confirms, shrinks, merges and saves. `name` is NULL unless the fault is known by one. False if
- * the fault did not come back. */
-bool investigate(struct hunter *hunter, const struct candidate *candidate,
-                 const struct finding *seen, const char *name);
+enum fault_outcome {
+    FAULT_GONE,      /* it did not come back */
+    FAULT_DUPLICATE, /* it shrank to one that has been found */
+    FAULT_HANDLED,   /* in any other way, or the hunt is ending */
+};
+
+/* Confirms, shrinks, merges and saves. `name` is NULL unless the fault is known by one. */
+enum fault_outcome investigate(struct hunter *hunter, const struct candidate *candidate,
+                               const struct finding *seen, const char *name);
 /* Saves a workload as it is, with what it showed. */
 void keep_as_seen(struct hunter *hunter, const struct candidate *candidate,
                   const struct finding *seen);

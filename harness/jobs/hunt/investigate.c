@@ -76,8 +76,8 @@ static struct candidate *copy_of(const struct candidate *candidate)
     return draft_finish(candidate_draft(candidate), candidate);
 }
 
-/* NULL if it turns out to be a fault that has been found. `found` becomes what the result showed.
- */
+/* NULL if it turns out to be a fault that has been found, or the hunt ends. `found` becomes what
+ * the result showed. */
 static struct candidate *shrunk_copy(struct hunter *hunter, const struct candidate *candidate,
                                      struct finding *found, double latest, bool stops_at_known)
 {
@@ -221,8 +221,8 @@ static void add_member(struct hunter *hunter, const char *name, const struct wor
 }
 
 /* Takes the candidate. */
-static void keep(struct hunter *hunter, struct candidate *candidate, const struct finding *seen,
-                 const char *wanted_name, bool may_run)
+static enum fault_outcome keep(struct hunter *hunter, struct candidate *candidate,
+                               const struct finding *seen, const char *wanted_name, bool may_run)
 {
     struct error error;
     struct workload workload = {0};
@@ -247,7 +247,8 @@ static void keep(struct hunter *hunter, struct candidate *candidate, const struc
         hunter_end(
             hunter, END_DEATH,
             "The hunt stopped at the first hang or Xid of the GPU. --keep-going would go on.");
-    hunter->figures.duplicates += run.findings.count && !is_new;
+    enum fault_outcome outcome = run.findings.count && !is_new ? FAULT_DUPLICATE : FAULT_HANDLED;
+    hunter->figures.duplicates += outcome == FAULT_DUPLICATE;
     if (is_new) {
         LIST_ADD(hunter->faults, specimen);
         add_member(hunter, name, &workload, report);
@@ -262,6 +263,7 @@ static void keep(struct hunter *hunter, struct candidate *candidate, const struc
     workload_free(&workload);
     free(name);
     free(folder);
+    return outcome;
 }
 
 void keep_as_seen(struct hunter *hunter, const struct candidate *candidate,
@@ -305,41 +307,55 @@ static struct finding confirm(struct hunter *hunter, const struct candidate *can
 }
 
 /* Several threads that die at once may each die in another way. */
-static bool shows_in_one_thread(struct hunter *hunter, const struct candidate *candidate,
-                                const struct finding *seen, const char *name)
+static enum fault_outcome investigate_in_one_thread(struct hunter *hunter,
+                                                    const struct candidate *candidate,
+                                                    const struct finding *seen, const char *name)
 {
     struct candidate *draft = candidate_draft(candidate);
     draft->threads = 1;
     struct candidate *single = draft_finish(draft, candidate);
     if (!single)
-        return false;
+        return FAULT_GONE;
     struct finding found = screen_again(hunter, single, leak_length);
-    bool shows =
-        found.kind == seen->kind && ((!name && hunter_can_explain(hunter, single, &found)) ||
-                                     investigate(hunter, single, &found, name));
+    enum fault_outcome outcome = FAULT_GONE;
+    if (found.kind == seen->kind)
+        outcome = !name && hunter_can_explain(hunter, single, &found)
+                      ? FAULT_HANDLED
+                      : investigate(hunter, single, &found, name);
     finding_free(&found);
     candidate_free(single);
-    return shows;
+    return outcome;
 }
 
-bool investigate(struct hunter *hunter, const struct candidate *candidate,
-                 const struct finding *seen, const char *name)
+static enum fault_outcome shrink_and_keep(struct hunter *hunter, const struct candidate *candidate,
+                                          struct finding *found, double latest, const char *name)
 {
-    if (candidate->threads > 1 && shows_in_one_thread(hunter, candidate, seen, name))
-        return true;
+    struct candidate *least = shrunk_copy(hunter, candidate, found, latest, !name);
+    if (!least)
+        return hunter->is_over ? FAULT_HANDLED : FAULT_DUPLICATE;
+    /* A run would wait long for a first iteration, which may be compiling. */
+    bool is_slow_to_run = found->kind == FINDING_HANG && found->iteration <= 1;
+    return keep(hunter, least, found, name,
+                found->kind == FINDING_LEAK || (!signals_interrupt() && !is_slow_to_run));
+}
+
+enum fault_outcome investigate(struct hunter *hunter, const struct candidate *candidate,
+                               const struct finding *seen, const char *name)
+{
+    enum fault_outcome outcome = candidate->threads > 1
+                                     ? investigate_in_one_thread(hunter, candidate, seen, name)
+                                     : FAULT_GONE;
+    if (outcome != FAULT_GONE)
+        return outcome;
     struct finding again = confirm(hunter, candidate, seen);
     bool came_back = again.kind != FINDING_OTHER;
     if (signals_interrupt() && !came_back && seen->kind != FINDING_LEAK)
         keep_as_doubt(hunter, candidate, seen);
-    struct candidate *least =
-        came_back && !hunter->is_over
-            ? shrunk_copy(hunter, candidate, &again, fmax(again.iteration, seen->iteration), !name)
-            : NULL;
-    /* A run would wait long for a first iteration, which may be compiling. */
-    bool is_slow_to_run = again.kind == FINDING_HANG && again.iteration <= 1;
-    if (least)
-        keep(hunter, least, &again, name,
-             again.kind == FINDING_LEAK || (!signals_interrupt() && !is_slow_to_run));
+    if (came_back && !hunter->is_over)
+        outcome = shrink_and_keep(hunter, candidate, &again, fmax(again.iteration, seen->iteration),
+                                  name);
+    else if (came_back || signals_interrupt())
+        outcome = FAULT_HANDLED;
     finding_free(&again);
-    return came_back || signals_interrupt();
+    return outcome;
 }
