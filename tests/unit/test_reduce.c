@@ -401,6 +401,64 @@ static void test_rewrites_save_steps_that_no_removal_can(void **state)
                                    "loop:\n  fill a\n  read a"));
 }
 
+static void test_a_step_that_also_waits_becomes_a_plain_wait(void **state)
+{
+    (void)state;
+    assert_true(some_rewrite_gives("soak 1\nsetup:\n queue q mode=profiling\n"
+                                   "loop:\n mark on=q event=e\n profile e\n release e\n",
+                                   "  wait e\n  release e\n"));
+}
+
+static void test_a_loop_that_renews_an_object_comes_to_begin_with_it(void **state)
+{
+    (void)state;
+    assert_true(
+        some_rewrite_gives("soak 1\nsetup:\n buffer b size=4\n"
+                           "loop:\n fill b\n release b\n buffer b size=4\n flush\n",
+                           "soak 1\n\nloop:\n  buffer b size=4\n  flush\n  fill b\n  release b\n"));
+}
+
+static void test_a_callback_gives_way_to_a_flush_of_the_last_queue_and_a_signal(void **state)
+{
+    (void)state;
+    assert_true(
+        some_rewrite_gives("soak 1\nsetup:\n queue q\nloop:\n user_event u\n mark event=e\n"
+                           " signal u after=e\n mark on=q after=u\n release u\n release e\n",
+                           "  release e\n  flush on=q\n  signal u\n  release u\n"));
+}
+
+static bool always_shows(void *context, const struct candidate *candidate,
+                         const struct sighting *best, double share, struct sighting *sighting)
+{
+    (void)context, (void)candidate, (void)best, (void)share;
+    sighting->strength = 1;
+    return true;
+}
+
+static void assert_wrong_result_shrinks_to(const char *text, const char *wanted)
+{
+    struct shrunk shrunk = {.best = parse(text), .sighting.strength = 1};
+    shrunk.best->language = language_of("opencl");
+    shrink(&shrunk, &(struct shrink_oracle){.run = always_shows, .is_wrong_result = true});
+    char *result = candidate_text(shrunk.best);
+    if (!strstr(result, wanted))
+        fail_msg("it shrinks to:\n%s", result);
+    free(result);
+    candidate_free(shrunk.best);
+}
+
+static void test_a_wrong_result_keeps_its_data_if_it_has_any(void **state)
+{
+    (void)state;
+    assert_wrong_result_shrinks_to(
+        "soak 1\nsetup:\n buffer b size=64\n"
+        "loop:\n write b data=iteration\n flush\n read b expect=iteration\n",
+        "  read b expect=iteration\n");
+    assert_wrong_result_shrinks_to("soak 1\nsetup:\n buffer b size=64\n"
+                                   "loop:\n fill b value=0\n flush\n read b expect=0\n",
+                                   "  fill b\n  read b expect=0\n");
+}
+
 static void test_no_edit_makes_a_program_that_misuses_the_api(void **state)
 {
     (void)state;
@@ -451,6 +509,10 @@ int main(void)
         cmocka_unit_test(test_every_workload_of_the_catalogue_shrinks_to_valid_files),
         cmocka_unit_test(test_a_release_goes_only_with_its_creation),
         cmocka_unit_test(test_rewrites_save_steps_that_no_removal_can),
+        cmocka_unit_test(test_a_step_that_also_waits_becomes_a_plain_wait),
+        cmocka_unit_test(test_a_loop_that_renews_an_object_comes_to_begin_with_it),
+        cmocka_unit_test(test_a_callback_gives_way_to_a_flush_of_the_last_queue_and_a_signal),
+        cmocka_unit_test(test_a_wrong_result_keeps_its_data_if_it_has_any),
         cmocka_unit_test(test_no_edit_makes_a_program_that_misuses_the_api),
         cmocka_unit_test(test_an_expectation_goes_with_the_wait_that_it_rests_on),
         cmocka_unit_test(test_a_slowdowns_limit_is_the_root_of_its_factor),
