@@ -134,6 +134,3 @@ const char *emit_bytes(struct emitter *emitter, const char *bytes, size_t size);
 bool emit_blocking(const struct emitter *emitter);
 /* As lane->staging: an `unsigned *`, which the frame fills before and verifies after the step. */
 const char *emit_staging(struct emitter *emitter, const struct step *step);
-/* For other memory, such as a mapping: statements that fill it, or hold it against a pattern. */
-void emit_fill(struct emitter *emitter, const char *pointer, uint64_t size, struct value pattern);
-void emit_verify(struct emitter *emitter, const char *pointer, uint64_t size, struct value pattern);

@@ -82,7 +82,8 @@ static const char *word_at(struct emitter *emitter, const char *pointer)
     return emit_format(emitter, "((unsigned *)(%s))[i]", pointer);
 }
 
-void emit_fill(struct emitter *emitter, const char *pointer, uint64_t size, struct value pattern)
+static void emit_fill(struct emitter *emitter, const char *pointer, uint64_t size,
+                      struct value pattern)
 {
     if (size < 4)
         return;
@@ -91,7 +92,8 @@ void emit_fill(struct emitter *emitter, const char *pointer, uint64_t size, stru
               emit_pattern(emitter, pattern));
 }
 
-void emit_verify(struct emitter *emitter, const char *pointer, uint64_t size, struct value pattern)
+static void emit_verify(struct emitter *emitter, const char *pointer, uint64_t size,
+                        struct value pattern)
 {
     if (size < 4)
         return;

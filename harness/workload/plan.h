@@ -113,11 +113,10 @@ bool plan_build_as(struct plan *plan, const struct workload *workload, unsigned 
 void plan_free(struct plan *plan);
 
 /* What may come next, in the last loop and inside `nesting` of the blocks that it ends in: whether
- * the symbol can be this operand, and whether each operand that `op` requires has such a symbol.
- * Only plan_build tells whether the operands also suit each other. */
+ * the symbol can be this operand. Only plan_build tells whether the operands also suit each other.
+ */
 bool plan_offers(const struct plan *plan, size_t nesting, const struct op *op,
                  const struct operand_spec *spec, size_t symbol);
-bool plan_allows(const struct plan *plan, size_t nesting, const struct op *op);
 
 /* The traits that a step gives its target. */
 unsigned step_grants(const struct step *step);

@@ -317,15 +317,3 @@ bool plan_offers(const struct plan *plan, size_t nesting, const struct op *op,
            (scope_of(origin) == nesting + 1 && !about->borrowers &&
             !(about->traits & IS_UNSIGNALLED));
 }
-
-bool plan_allows(const struct plan *plan, size_t nesting, const struct op *op)
-{
-    bool allows = !op->api || !plan->api || strcmp(op->api, plan->api) == 0;
-    const struct operand_spec *spec;
-    for (size_t i = 0; allows && (spec = op_operand_at(op, i)); i++) {
-        allows = !spec->required || !spec->types || spec->access == CREATES;
-        for (size_t symbol = 0; !allows && symbol < plan->symbol_count; symbol++)
-            allows = plan_offers(plan, nesting, op, spec, symbol);
-    }
-    return allows;
-}

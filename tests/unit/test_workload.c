@@ -438,10 +438,7 @@ static void the_state_tells_which_steps_may_come_next(void **state)
     assert_true(is_offered("done", 0, "wait") && !is_offered("done", 0, "signal"));
     assert_true(is_offered("inner", 1, "release") && !is_offered("inner", 0, "fill"));
     assert_true(is_offered("part", 1, "fill") && !is_offered("part", 1, "release"));
-    assert_true(plan_allows(&plan, 0, op_find("map")) && plan_allows(&plan, 0, op_find("queue")));
-    assert_false(plan_allows(&plan, 0, op_find("unmap")));
-    assert_false(plan_allows(&plan, 0, op_find("profile")));
-    assert_false(plan_allows(&plan, 0, op_find("stream")));
+    assert_false(is_offered("done", 0, "profile") || is_offered("whole", 0, "unmap"));
 }
 
 static void the_reference_names_every_operation(void **state)

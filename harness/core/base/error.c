@@ -44,14 +44,3 @@ int error_print(const struct error *error)
         print_safely(stderr, "      %s\n", error->remedy);
     return (int)error->status;
 }
-
-enum status status_of_verdict(const char *verdict)
-{
-    if (strcmp(verdict, "pass") == 0)
-        return STATUS_PASS;
-    if (strcmp(verdict, "fail") == 0)
-        return STATUS_FAIL;
-    if (strcmp(verdict, "inconclusive") == 0)
-        return STATUS_INCONCLUSIVE;
-    return STATUS_ERROR;
-}

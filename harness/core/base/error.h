@@ -36,6 +36,3 @@ static inline bool error_false(void)
 
 /* Prints the error on standard error and returns its exit status. */
 int error_print(const struct error *error);
-
-/* The exit status of "pass", "fail", "error" or "inconclusive". */
-enum status status_of_verdict(const char *verdict);
