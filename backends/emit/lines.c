@@ -12,21 +12,11 @@ const char *emitter_keep(struct emitter *emitter, char *text)
     return text;
 }
 
-static const char *format_list(struct emitter *emitter, const char *format, va_list arguments)
-{
-    char *text;
-    size_t size;
-    FILE *out = xmemstream(&text, &size);
-    vfprintf(out, format, arguments); // NOLINT(clang-analyzer-valist.Uninitialized)
-    fclose(out);
-    return emitter_keep(emitter, text);
-}
-
 /* Declares `text`, formatted from the arguments of the enclosing function. */
 #define FORMATTED(text)                                                                            \
     va_list arguments;                                                                             \
     va_start(arguments, format);                                                                   \
-    const char *text = format_list(emitter, format, arguments); /* NOLINT */                       \
+    const char *text = emitter_keep(emitter, xvasprintf(format, arguments)); /* NOLINT */          \
     va_end(arguments)
 
 const char *emit_format(struct emitter *emitter, const char *format, ...)

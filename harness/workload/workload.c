@@ -9,14 +9,10 @@
 
 void statement_set(struct statement *statement, enum key key, const char *format, ...)
 {
-    char *text;
-    size_t size;
-    FILE *out = xmemstream(&text, &size);
     va_list arguments;
     va_start(arguments, format);
-    vfprintf(out, format, arguments);
+    char *text = xvasprintf(format, arguments);
     va_end(arguments);
-    fclose(out);
     free(statement->operands[key]);
     statement->operands[key] = text;
 }

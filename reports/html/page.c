@@ -94,18 +94,11 @@ static void write_element(struct page *page, const char *tag, const char *text)
     fprintf(page->body.out, "</%s>\n", tag);
 }
 
-static char *formatted_text(const char *format, va_list arguments)
-{
-    struct text text;
-    vfprintf(text_open(&text), format, arguments);
-    return text_close(&text);
-}
-
 void page_heading(struct page *page, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text = formatted_text(format, arguments);
+    char *text = xvasprintf(format, arguments);
     va_end(arguments);
     write_element(page, "h3", text);
     free(text);
@@ -115,7 +108,7 @@ void page_paragraph(struct page *page, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text = formatted_text(format, arguments);
+    char *text = xvasprintf(format, arguments);
     va_end(arguments);
     write_element(page, "p", text);
     free(text);
@@ -130,7 +123,7 @@ void page_figure(struct page *page, const char *label, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text = formatted_text(format, arguments);
+    char *text = xvasprintf(format, arguments);
     va_end(arguments);
     FILE *out = page->figures.out;
     if (*text) {

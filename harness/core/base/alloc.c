@@ -1,6 +1,5 @@
 #include "core/base/alloc.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -34,14 +33,19 @@ char *xstrndup(const char *text, size_t length)
     return or_exit(strndup(text, length));
 }
 
+char *xvasprintf(const char *format, va_list arguments)
+{
+    char *text;
+    return or_exit(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
 char *xasprintf(const char *format, ...)
 {
-    char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = xvasprintf(format, arguments);
     va_end(arguments);
-    return or_exit(length < 0 ? NULL : text);
+    return text;
 }
 
 FILE *xmemstream(char **text, size_t *size)

@@ -3,6 +3,7 @@
 
 #include "core/base/error.h"
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdio.h>
 
@@ -14,6 +15,7 @@ void *xrealloc(void *memory, size_t count, size_t size) NEVER_NULL;
 char *xstrdup(const char *text) NEVER_NULL;
 char *xstrndup(const char *text, size_t length) NEVER_NULL;
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
+char *xvasprintf(const char *format, va_list arguments) NEVER_NULL;
 
 /* A stream into *text, which is complete after fclose and is then the caller's to free. */
 FILE *xmemstream(char **text, size_t *size) NEVER_NULL;

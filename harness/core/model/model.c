@@ -296,21 +296,11 @@ void text_set(const char **member, const char *text)
     *member = copy;
 }
 
-static char *formatted(const char *format, va_list arguments)
-{
-    char *text;
-    size_t size;
-    FILE *out = xmemstream(&text, &size);
-    vfprintf(out, format, arguments);
-    fclose(out);
-    return text;
-}
-
 void text_setf(const char **member, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text = formatted(format, arguments);
+    char *text = xvasprintf(format, arguments);
     va_end(arguments);
     text_set(member, NULL);
     *member = text;
@@ -320,7 +310,7 @@ void texts_addf(struct text_list *list, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text = formatted(format, arguments);
+    char *text = xvasprintf(format, arguments);
     va_end(arguments);
     LIST_ADD(*list, text);
 }

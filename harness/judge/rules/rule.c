@@ -25,22 +25,12 @@ void judge_set_aside(struct judge *judge, struct judged *reading, const char *re
     judge->set_aside++;
 }
 
-static char *formatted(const char *format, va_list arguments)
-{
-    char *text;
-    size_t size;
-    FILE *out = xmemstream(&text, &size);
-    vfprintf(out, format, arguments);
-    fclose(out);
-    return text;
-}
-
 void judge_doubt(struct judge *judge, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     struct doubt doubt = doubt_new();
-    doubt.text = formatted(format, arguments);
+    doubt.text = xvasprintf(format, arguments);
     va_end(arguments);
     FOR_EACH (known, judge->result.doubts)
         if (text_is(known->text, doubt.text)) {
@@ -55,7 +45,7 @@ void judge_note(struct judge *judge, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    const char *note = formatted(format, arguments);
+    const char *note = xvasprintf(format, arguments);
     va_end(arguments);
     FOR_EACH (known, judge->result.notes)
         if (text_is(*known, note)) {
