@@ -128,9 +128,7 @@ bool report_write_files(const json_t *json, const char *folder, struct error *er
         struct text text;
         files[i].write(text_open(&text), &report);
         char *bytes = text_close(&text);
-        char *path = xasprintf("%s/%s", folder, files[i].name);
-        written = file_replace(path, bytes, text.size, error);
-        free(path);
+        written = folder_replace_file(folder, files[i].name, bytes, text.size, error);
         free(bytes);
     }
     report_close(&report);

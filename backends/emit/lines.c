@@ -139,18 +139,10 @@ void emit_after_failure(struct emitter *emitter, const char *format, ...)
         words_add(&emitter->cleanup, statement);
 }
 
-static bool contains(const struct words *words, const char *word)
-{
-    for (size_t i = 0; i < words->count; i++)
-        if (strcmp(words->items[i], word) == 0)
-            return true;
-    return false;
-}
-
 void emit_once(struct emitter *emitter, enum emit_part part, const char *format, ...)
 {
     FORMATTED(text);
-    if (!contains(&emitter->parts[part], text))
+    if (!words_have(&emitter->parts[part], text))
         words_add(&emitter->parts[part], text);
 }
 
@@ -167,7 +159,7 @@ void emit_note(struct emitter *emitter, const char *note)
 
 bool emit_noted(const struct emitter *emitter, const char *note)
 {
-    return contains(&emitter->notes, note);
+    return words_have(&emitter->notes, note);
 }
 
 /* With one of these in front, a name could be an API's, the C library's or a helper's. */
@@ -192,7 +184,7 @@ const char *emit_unique_name(struct emitter *emitter, const char *stem, const ch
     }
     const char *first = starts_reserved(base) ? emit_format(emitter, "my_%s", base) : base;
     const char *name = first;
-    for (int number = 2; contains(&emitter->names, name); number++)
+    for (int number = 2; words_have(&emitter->names, name); number++)
         name = emit_format(emitter, "%s%d", first, number);
     words_add(&emitter->names, name);
     return name;

@@ -3,11 +3,6 @@
 
 #include <string.h>
 
-static bool transfers(const struct step *step)
-{
-    return step->op->flags & (OP_SENDS | OP_RECEIVES);
-}
-
 static uint64_t words_of(const struct step *step)
 {
     return step->bytes ? (step->bytes + 3) / 4 : 1;
@@ -30,7 +25,7 @@ void steps_allocate(struct emitter *emitter, struct span span)
     const struct plan *plan = emit_plan(emitter);
     for (size_t i = span.first; i < span.first + span.count; i++) {
         const struct step *step = &plan->steps[i];
-        if (!transfers(step))
+        if (!(step->op->flags & OP_TRANSFERS))
             continue;
         const char *name = emit_unique_name(emitter, step->operand[KEY_TARGET]->text,
                                             step->op->flags & OP_SENDS ? "sent" : "received");

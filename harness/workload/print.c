@@ -1,6 +1,8 @@
 /* Statements back to text. */
 #include "workload/workload.h"
 
+#include "core/base/alloc.h"
+
 #include <string.h>
 
 static bool needs_quotes(const char *value)
@@ -99,4 +101,14 @@ void workload_print(FILE *out, const struct workload *workload, bool keep_lines)
         fputc('\n', out);
         lines += 1 + opens_section;
     }
+}
+
+char *workload_text(const struct workload *workload, bool keep_lines)
+{
+    char *text;
+    size_t size;
+    FILE *out = xmemstream(&text, &size);
+    workload_print(out, workload, keep_lines);
+    fclose(out);
+    return text;
 }

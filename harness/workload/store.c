@@ -26,12 +26,7 @@ static json_t *file_to_json(const struct workload_file *file)
 
 json_t *workload_to_json(const struct workload *workload)
 {
-    char *text;
-    size_t size;
-    FILE *out = xmemstream(&text, &size);
-    workload_print(out, workload, true);
-    fclose(out);
-
+    char *text = workload_text(workload, true);
     json_t *parameters = json_object();
     for (size_t i = 0; i < workload->parameter_count; i++)
         json_set_text(parameters, workload->parameters[i].name, workload->parameters[i].value);

@@ -79,6 +79,7 @@ const struct workload_file *workload_file(const struct workload *workload, const
 /* Prints text that parses to the same workload. With `keep_lines` every statement stays on its
  * line, so that line numbers in a report point into the user's own file. */
 void workload_print(FILE *out, const struct workload *workload, bool keep_lines);
+char *workload_text(const struct workload *workload, bool keep_lines); /* the caller frees it */
 void statement_print(FILE *out, const struct statement *statement);
 
 /* The report's `workload`, which holds all that is needed to run it again. */

@@ -171,6 +171,15 @@ bool file_replace(const char *path, const void *bytes, size_t size, struct error
     return !failure;
 }
 
+bool folder_replace_file(const char *folder, const char *name, const void *bytes, size_t size,
+                         struct error *error)
+{
+    char *path = xasprintf("%s/%s", folder, name);
+    bool saved = file_replace(path, bytes, size, error);
+    free(path);
+    return saved;
+}
+
 off_t folder_file_size(const char *folder, const char *name)
 {
     struct stat status;

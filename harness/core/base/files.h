@@ -28,6 +28,8 @@ bool fd_write_all(int fd, const void *bytes, size_t size);
 
 /* Replaces the file in one step, so that a reader or a full disk never leaves half of it. */
 bool file_replace(const char *path, const void *bytes, size_t size, struct error *error);
+bool folder_replace_file(const char *folder, const char *name, const void *bytes, size_t size,
+                         struct error *error);
 
 /* The size of a file in a folder, or -1 if it is not there. */
 off_t folder_file_size(const char *folder, const char *name);

@@ -70,15 +70,6 @@ static char *text_of(const struct workload *workload, const struct text_list *om
     return text;
 }
 
-static bool save_file(const char *folder, const char *name, const char *bytes, size_t size,
-                      struct error *error)
-{
-    char *path = xasprintf("%s/%s", folder, name);
-    bool saved = file_replace(path, bytes, size, error);
-    free(path);
-    return saved;
-}
-
 /* What goes into the journal is what the saved files load as, so that both are known to work. */
 static json_t *save(const struct workload *draft, const struct text_list *omitted,
                     const char *run_folder, struct error *error)
@@ -88,8 +79,8 @@ static json_t *save(const struct workload *draft, const struct text_list *omitte
     char *text = text_of(draft, omitted);
     bool saved = folder_create(folder, error) && file_replace(path, text, strlen(text), error);
     for (size_t i = 0; saved && i < draft->file_count; i++)
-        saved = save_file(folder, draft->files[i].name, draft->files[i].bytes, draft->files[i].size,
-                          error);
+        saved = folder_replace_file(folder, draft->files[i].name, draft->files[i].bytes,
+                                    draft->files[i].size, error);
     json_t *json = NULL;
     struct workload workload;
     struct plan plan;

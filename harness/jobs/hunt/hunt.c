@@ -47,16 +47,16 @@ bool hunt_write_workloads(const struct hunt_request *request, const json_t *devi
     struct generator generator = generator_for(request, &target);
     bool written = true;
     while (written && generator.count < request->workloads && !signals_interrupt()) {
-        struct candidate generated = {0};
-        written = generator_next(&generator, &generated.workload) ||
+        struct workload generated = {0};
+        written = generator_next(&generator, &generated) ||
                   error_set(error, STATUS_ERROR, NOTHING_TO_GENERATE);
-        char *text = candidate_text(&generated),
+        char *text = workload_text(&generated, false),
              *path = xasprintf("%s/%06llu" WORKLOAD_EXTENSION, folder,
                                (unsigned long long)generator.count);
         written = written && file_replace(path, text, strlen(text), error);
         free(text);
         free(path);
-        workload_free(&generated.workload);
+        workload_free(&generated);
     }
     generator_free(&generator);
     return written;

@@ -11,17 +11,9 @@ enum { COMPARED_FRAMES = 5, LONGEST_NAME = 56 };
 #define RATE_TOLERANCE 0.2
 #define SAME_RATE 0.02
 
-static bool has_word(const struct words *words, const char *word)
-{
-    for (size_t i = 0; i < words->count; i++)
-        if (strcmp(words->items[i], word) == 0)
-            return true;
-    return false;
-}
-
 static void add_feature(struct words *features, const char *word)
 {
-    if (!has_word(features, word))
+    if (!words_have(features, word))
         words_add(features, word);
 }
 
@@ -35,7 +27,7 @@ static struct words features_of(const struct candidate *candidate)
     struct words features = {0};
     for (size_t i = 0; i < candidate->workload.statement_count; i++) {
         const struct step *step = &candidate->plan.steps[i];
-        if (!has_word(&(struct words){plain, COUNT_OF(plain)}, step->op->name))
+        if (!words_have(&(struct words){plain, COUNT_OF(plain)}, step->op->name))
             add_feature(&features, step->op->name);
         for (size_t n = 0; n < COUNT_OF(telling); n++) {
             const struct operand_spec *spec = op_operand(step->op, telling[n]);
@@ -87,7 +79,7 @@ bool faults_are_one(const struct specimen *one, const struct specimen *other)
     double shared = 0, fewer = (double)(first.count < second.count ? first.count : second.count);
     double more = (double)(first.count + second.count) - fewer;
     for (size_t i = 0; i < first.count; i++)
-        shared += has_word(&second, first.items[i]);
+        shared += words_have(&second, first.items[i]);
     words_free(&first);
     words_free(&second);
     enum answer is_one_stack = have_one_stack(a, b);

@@ -12,21 +12,12 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool save_bytes(const char *folder, const char *name, const char *bytes, size_t size,
-                       struct error *error)
-{
-    char *path = xasprintf("%s/%s", folder, name);
-    bool saved = file_replace(path, bytes, size, error);
-    free(path);
-    return saved;
-}
-
 /* Takes the text. */
 static bool save(const char *folder, const char *name, char *text, const json_t *secrets,
                  struct error *error)
 {
     char *clean = secrets ? scrub_code(secrets, text) : xstrdup(text);
-    bool saved = save_bytes(folder, name, clean, strlen(clean), error);
+    bool saved = folder_replace_file(folder, name, clean, strlen(clean), error);
     free(clean);
     free(text);
     return saved;
@@ -50,14 +41,12 @@ bool bundle_write_program(const char *folder, const struct program_spec *spec,
 bool bundle_write_workload(const char *folder, const struct workload *workload,
                            const json_t *secrets, struct error *error)
 {
-    struct text text;
-    workload_print(text_open(&text), workload, false);
-    bool saved = save(folder, BUNDLE_WORKLOAD, text_close(&text), secrets, error);
+    bool saved = save(folder, BUNDLE_WORKLOAD, workload_text(workload, false), secrets, error);
     for (size_t i = 0; saved && i < workload->file_count; i++) {
         const struct workload_file *file = &workload->files[i];
         saved = strlen(file->bytes) == file->size
                     ? save(folder, file->name, xstrdup(file->bytes), secrets, error)
-                    : save_bytes(folder, file->name, file->bytes, file->size, error);
+                    : folder_replace_file(folder, file->name, file->bytes, file->size, error);
     }
     return saved;
 }

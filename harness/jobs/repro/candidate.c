@@ -256,12 +256,7 @@ struct candidate *draft_finish(struct candidate *draft, const struct candidate *
 
 char *candidate_text(const struct candidate *candidate)
 {
-    char *text;
-    size_t size;
-    FILE *out = xmemstream(&text, &size);
-    workload_print(out, &candidate->workload, false);
-    fclose(out);
-    return text;
+    return workload_text(&candidate->workload, false);
 }
 
 double step_rounds(const struct plan *plan, const struct step *step)
