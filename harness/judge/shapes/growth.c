@@ -104,7 +104,8 @@ static bool is_sawtooth(const struct trial *trial, struct judgement *found)
 {
     struct judgement teeth, raw_teeth;
     bool has_teeth = judge_sawtooth(trial->curve, trial->options, &teeth);
-    /* Teeth of a few points each look like spikes. One at the very end is the teardown. */
+    /* Teeth of a few points each look like spikes. One at the very end is the teardown. Only this
+     * rule leaves it out, since a backlog that is worked off can end the same way. */
     struct curve raw = *trial->raw;
     raw.count -= raw.x[raw.count - 1] > trial->curve->x[trial->curve->count - 1] &&
                  raw.y[raw.count - 1] < curve_quantile(trial->curve, 0, INFINITY, 0);
