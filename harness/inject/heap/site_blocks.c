@@ -8,6 +8,9 @@
 
 enum { ORIGIN_PROBES = 16, STACK_PROBES = 16, OWN_FRAMES = 6 };
 
+/* Of temporaries that are skipped. One survivor among them has its whole class followed. */
+#define SHARE_STILL_FOLLOWED (1.0F / 32)
+
 struct site_tables site_tables;
 
 static _Thread_local struct {
@@ -35,14 +38,22 @@ static uint16_t call_in_progress(void)
     return last && FLIGHT_LOAD(lane->in_call) ? last->call : SITE_BETWEEN_CALLS;
 }
 
+/* The size is exact while small, since C++ allocates everything from one caller. */
+static uint64_t hash_of(const void *caller, size_t size)
+{
+    size_t rounded = size >= SITE_LARGE_BLOCK ? 1 : size >= 1024 ? 2 : size;
+    return ((uintptr_t)caller << 12 ^ rounded) * 0x9E3779B97F4A7C15U;
+}
+
+static uint16_t class_of(const void *caller, size_t size)
+{
+    return (uint16_t)(hash_of(caller, size) >> (64 - SITE_CLASS_BITS));
+}
+
 static struct site_origin *find_origin(void *caller, size_t size)
 {
     uint16_t call = call_in_progress();
-    /* Exact while small, since C++ allocates everything from one caller. */
-    size_t class = size >= SITE_LARGE_BLOCK ? 1 : size >= 1024 ? 2 : size;
-    uint64_t key = ((uintptr_t)caller * 0x9E3779B97F4A7C15U + ((uint64_t)call << 16 | class)) *
-                       0xD6E8FEB86659FD93U |
-                   1;
+    uint64_t key = (hash_of(caller, size) + call) * 0xD6E8FEB86659FD93U | 1;
     struct site_origin *vacant = NULL;
     /* Reviews free origins, so ours may lie beyond a vacant place. */
     for (size_t n = 0; n < ORIGIN_PROBES; n++) {
@@ -56,6 +67,7 @@ static struct site_origin *find_origin(void *caller, size_t size)
         return NULL;
     vacant->caller = caller;
     vacant->call = call;
+    vacant->class = class_of(caller, size);
     return vacant;
 }
 
@@ -150,10 +162,9 @@ static struct site_block *claim_slot(void *block)
     return NULL;
 }
 
-void site_follow(void *block, size_t size, void *caller)
+/* Apart from its caller, so that the many blocks that are skipped pay for none of this. */
+static __attribute__((noinline)) void add_block(void *block, size_t size, void *caller)
 {
-    if (thread.is_inside)
-        return;
     thread.is_inside = true;
     struct site_origin *origin = find_origin(caller, size);
     struct site_block *entry = origin ? claim_slot(block) : NULL;
@@ -168,6 +179,15 @@ void site_follow(void *block, size_t size, void *caller)
         atomic_store_explicit(&entry->epoch, SITE_LOAD(site_tables.epoch), memory_order_release);
     }
     thread.is_inside = false;
+}
+
+void site_follow(void *block, size_t size, void *caller)
+{
+    bool is_skipped = size < SITE_LARGE_BLOCK && SITE_LOAD(site_tables.skips_temporaries) &&
+                      !SITE_LOAD(site_tables.class_rises[class_of(caller, size)]) &&
+                      random_fraction() > SHARE_STILL_FOLLOWED;
+    if (!is_skipped && !thread.is_inside)
+        add_block(block, size, caller);
 }
 
 /* If a review and a free meet here, the worst is that one other block drops out of the sample. */

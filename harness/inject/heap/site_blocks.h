@@ -12,6 +12,7 @@ enum {
     SITE_SLOTS = SITE_WAYS << SITE_SET_BITS,
     SITE_ORIGINS = 4096,
     SITE_STACKS = 2048,
+    SITE_CLASS_BITS = 12,
     SITE_LARGE_BLOCK = 4096, /* always followed, and one origin whatever its size */
 };
 
@@ -26,7 +27,7 @@ struct site_block {
 struct site_origin {
     _Atomic uint64_t key; /* 0 while unused */
     void *caller;
-    uint16_t call;
+    uint16_t call, class; /* the class is a hash of the caller and the size */
     _Atomic uint16_t stacks, stack_limit;
     _Atomic uint32_t largest; /* of its survivors, and of the blocks since the last review */
 };
@@ -43,6 +44,7 @@ struct site_tables {
     _Alignas(64) _Atomic size_t least_size, least_followed;
     _Atomic float threshold;
     _Atomic uint32_t epoch;
+    _Atomic bool skips_temporaries; /* most small blocks of a class that does not rise */
     _Atomic float stack_chance; /* spreads the budget, or a periodic leak might always miss it */
     _Alignas(64) _Atomic int stack_budget, stack_demand;
     _Atomic unsigned next_stack;
@@ -50,6 +52,7 @@ struct site_tables {
     script_finder *find_script;
     /* How many ways of each set are taken. Unlike the addresses, it can stay in the cache. */
     _Alignas(64) _Atomic uint8_t taken[SITE_SLOTS / SITE_WAYS];
+    _Atomic bool class_rises[1 << SITE_CLASS_BITS];
     _Alignas(64) _Atomic(void *) addresses[SITE_SLOTS];
     struct site_block blocks[SITE_SLOTS];
     struct site_origin origins[SITE_ORIGINS];

@@ -31,7 +31,7 @@ struct history {
 
 static struct review {
     double progress, reviewed_progress, next_doubling;
-    double greatest_growth;
+    double greatest_growth, blamed_growth;
     uint32_t reviewed_epoch;
     bool is_starved;
     struct history histories[SITE_ORIGINS];
@@ -237,6 +237,16 @@ void site_review_restart(void)
     memset(&review, 0, sizeof review);
 }
 
+static void mark_rising_classes(void)
+{
+    bool rises[1 << SITE_CLASS_BITS] = {false};
+    for (size_t i = 0; i < SITE_ORIGINS; i++)
+        if (is_still_rising(&review.histories[i]))
+            rises[site_tables.origins[i].class] = true;
+    for (size_t class = 0; class < sizeof rises; class ++)
+        atomic_store_explicit(&site_tables.class_rises[class], rises[class], memory_order_relaxed);
+}
+
 void site_review(double progress, bool is_wanted)
 {
     review.progress = progress;
@@ -271,8 +281,17 @@ void site_review(double progress, bool is_wanted)
         for (size_t i = 0; i < SITE_ORIGINS; i++)
             review.histories[i].peak = review.histories[i].bytes;
     }
+    mark_rising_classes();
+    review.blamed_growth = 0;
+    for (size_t i = 0; i < SITE_ORIGINS; i++)
+        review.blamed_growth += site_origin_growth(i);
     review.reviewed_epoch = site_tables.epoch;
     review.reviewed_progress = review.progress;
+}
+
+bool site_review_has_blamed(void)
+{
+    return review.blamed_growth > 0;
 }
 
 bool site_review_is_starved(void)

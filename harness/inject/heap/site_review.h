@@ -21,3 +21,5 @@ void site_review_drop_small_blocks(void);
 
 /* Whether much of the growth has hardly a stack, since it comes among very many temporaries. */
 bool site_review_is_starved(void);
+
+bool site_review_has_blamed(void); /* any origin */

@@ -1,11 +1,10 @@
 /* How much the tracker may do until the next checkpoint: which blocks it follows, and how many
  * stacks it takes. */
-#include "core/base/clock.h"
 #include "inject/heap/site_review.h"
+#include "inject/heap/work_clock.h"
 
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
 /* Stacks take from 2 to 200 microseconds each. They get a share of the time between two
  * checkpoints, up to a limit, so a long run pays next to nothing. A leak that is starved of them
@@ -27,17 +26,11 @@ enum {
 
 static struct trend {
     double heaps[RECENT_HEAPS], highest, highs_at[HIGHS];
-    uint32_t grew_at; /* an epoch */
+    double highest_earlier, highest_long_ago, next_doubling; /* at the last two doublings */
+    uint32_t grew_at;                                        /* an epoch */
 } trend;
 
-static struct {
-    double wall, cpu;
-} last_checkpoint;
-
-static double cpu_seconds(void)
-{
-    return (double)clock() / CLOCKS_PER_SEC;
-}
+static double allotted_at; /* on the clock of work */
 
 void sites_start(script_finder *find_script)
 {
@@ -45,8 +38,7 @@ void sites_start(script_finder *find_script)
     memset(&site_tables, 0, sizeof site_tables);
     site_review_start();
     trend = (struct trend){0};
-    last_checkpoint.wall = clock_seconds();
-    last_checkpoint.cpu = cpu_seconds();
+    allotted_at = work_clock_seconds();
     site_tables.find_script = find_script;
     site_tables.epoch = 1;
     site_tables.least_size = site_tables.least_followed = SITE_LARGE_BLOCK - 1;
@@ -59,6 +51,7 @@ void sites_restart(void)
     site_review_restart();
     trend = (struct trend){0};
     site_tables.epoch = 1;
+    site_tables.skips_temporaries = false;
 }
 
 static bool floor_is_rising(uint32_t epoch)
@@ -87,11 +80,26 @@ static bool heap_is_growing(uint32_t epoch, double progress, double heap)
     return trend.highs_at[HIGHS - 1] > progress / 2 || floor_is_rising(epoch);
 }
 
-static void allot_stacks(bool is_growing)
+/* Whether it has lately gained more than it ever fell between two recent checkpoints. */
+static bool growth_exceeds_noise(uint32_t epoch, double progress)
 {
-    double now = clock_seconds(), cpu = is_growing ? cpu_seconds() : last_checkpoint.cpu;
-    /* Time in which the program was idle earns no stacks. */
-    double worked = fmin(now - last_checkpoint.wall, cpu - last_checkpoint.cpu);
+    if (progress >= trend.next_doubling) {
+        trend.next_doubling = 2 * progress;
+        trend.highest_long_ago = trend.highest_earlier;
+        trend.highest_earlier = trend.highest;
+    }
+    double noise = 0, latest = trend.heaps[epoch % RECENT_HEAPS], later = latest;
+    for (uint32_t back = 1; back < RECENT_HEAPS && back < epoch; back++) {
+        double heap = trend.heaps[(epoch - back) % RECENT_HEAPS];
+        noise = fmax(noise, heap - later);
+        later = heap;
+    }
+    return fmax(trend.highest - trend.highest_long_ago, latest - later) > noise;
+}
+
+static void allot_stacks(void)
+{
+    double now = work_clock_seconds(), worked = now - allotted_at;
     double seconds = site_review_is_starved()
                          ? worked * STACK_TIME_SHARE_IF_STARVED
                          : fmin(worked * STACK_TIME_SHARE, MOST_STACKS_SECONDS);
@@ -101,8 +109,7 @@ static void allot_stacks(bool is_growing)
     site_tables.stack_chance =
         (float)(budget / fmax(1, atomic_exchange(&site_tables.stack_demand, 0)));
     site_tables.stack_budget = (int)(2 * budget);
-    last_checkpoint.wall = now;
-    last_checkpoint.cpu = cpu;
+    allotted_at = now;
 }
 
 void sites_checkpoint(double progress, double heap_bytes)
@@ -119,6 +126,10 @@ void sites_checkpoint(double progress, double heap_bytes)
     site_tables.least_size = is_growing ? 1 : SITE_LARGE_BLOCK - 1;
     if (epoch == trend.grew_at + CHECKPOINTS_TO_SETTLE)
         site_review_drop_small_blocks();
-    allot_stacks(is_growing);
+    allot_stacks();
     site_review(progress, is_growing || was_growing || is_high);
+    /* To follow every temporary costs a busy program a tenth of its speed. That is worth it only to
+     * find the origin of a growth that is real. */
+    site_tables.skips_temporaries =
+        !growth_exceeds_noise(epoch, progress) || site_review_has_blamed();
 }

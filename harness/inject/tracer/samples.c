@@ -1,6 +1,7 @@
 /* Publishes the heap and the live objects as iterations end, and the sites of a heap that grows. */
 #include "inject/heap/heap.h"
 #include "inject/heap/site_report.h"
+#include "inject/heap/work_clock.h"
 #include "inject/tracer/internal.h"
 
 #include <dlfcn.h>
@@ -11,15 +12,17 @@
 
 #define CHEAP_PERIOD_SECONDS 0.04
 #define LONGEST_PERIOD_SECONDS 5.0
+#define LIBC_FREE_SECONDS 50e-6 /* a reading that takes longer gets a share of the time */
+#define LIBC_TIME_SHARE 0.003
 #define TOOL_BYTES 4096.0
 #define TOOL_BYTES_PER_CALL 0.004
 
-enum { FIRST_REPORT_ITERATION = 50, LIBC_FREE_NS = 50000, LIBC_COST_DIVISOR = 300 };
-enum { LOOKS_PER_SAMPLE = 16 };
+enum { FIRST_REPORT_ITERATION = 50, LOOKS_PER_SAMPLE = 16 };
 
 static struct sampler {
     uint32_t phase;
-    uint64_t first_iteration, first_ns, libc_due_ns;
+    uint64_t first_iteration, first_ns;
+    double libc_due;                 /* on the clock of work */
     double report_due, doubling_due; /* in iterations of this phase */
     uint64_t doubled_at, look_stride;
     double heap_floor;
@@ -119,13 +122,12 @@ static bool publish_heap_sites(struct trace *trace)
     return site_report_publish(&trace->heap_sites, (struct code_range){0});
 }
 
-static double libc_heap_if_due(uint64_t now)
+static double libc_heap_if_due(void)
 {
-    if (now < sampler.libc_due_ns)
+    if (sampler.libc_due > 0 && work_clock_seconds() < sampler.libc_due)
         return NAN;
-    double bytes = heap_libc_bytes();
-    uint64_t cost = clock_ns() - now;
-    sampler.libc_due_ns = cost > LIBC_FREE_NS ? now + cost * LIBC_COST_DIVISOR : 0;
+    double began = clock_seconds(), bytes = heap_libc_bytes(), cost = clock_seconds() - began;
+    sampler.libc_due = cost > LIBC_FREE_SECONDS ? work_clock_seconds() + cost / LIBC_TIME_SHARE : 0;
     return bytes;
 }
 
@@ -203,7 +205,7 @@ uint64_t samples_take(struct trace *trace, uint64_t iteration, bool has_waited)
         .launches = trace->launches_made,
         .period = period_length(),
         .heap = trace->counts_heap ? heap_without_tool(trace) : NAN,
-        .heap_libc = trace->counts_heap ? libc_heap_if_due(now) : NAN,
+        .heap_libc = trace->counts_heap ? libc_heap_if_due() : NAN,
         .objects = objects_sample(trace, has_doubled, is_new_phase),
     };
     takings_sample(&sample);
