@@ -38,15 +38,18 @@ def measure(name: str, arguments: argparse.Namespace, folder: str) -> None:
         for library in arguments.subscriber:
             prefixes[library.name] = ["env", f"CUDA_INJECTION64_PATH={library.resolve()}"]
         copies += [(label, start(prefix + alone)) for label, prefix in prefixes.items()]
-    for label, copy in copies:
-        take_turn(copy, arguments.warm_up if label == "watched" else arguments.turn)
-    rates: dict[str, list[float]] = {label: [0.0] * arguments.rounds for label, _ in copies}
+    for _, copy in copies:
+        take_turn(copy, arguments.turn)
+    totals = {copy: 0.0 for _, copy in copies}
     order = random.Random(1)
-    for number in range(arguments.rounds):
-        for label, copy in order.sample(copies, len(copies)):
-            rates[label][number] += take_turn(copy, arguments.turn) / arguments.copies
     with ThreadPoolExecutor(len(copies)) as pool:
-        pool.map(subprocess.Popen.communicate, (copy for _, copy in copies))
+        list(pool.map(lambda copy: take_turn(copy, arguments.warm_up),
+                      (copy for label, copy in copies if label == "watched")))
+        for _ in range(arguments.rounds):
+            for _, copy in order.sample(copies, len(copies)):
+                totals[copy] += take_turn(copy, arguments.turn) / arguments.rounds
+        pool.map(subprocess.Popen.communicate, totals)
+    rates = {label: [totals[copy] for its, copy in copies if its == label] for label in prefixes}
     print(f"{name}, {statistics.mean(rates['alone']):,.0f} a second:",
           "; ".join(f"{label} {ratio(rates[label], rates['alone'])}" for label in list(rates)[1:]),
           flush=True)
@@ -56,11 +59,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=["training", "kept-losses", "compiled", "jax"])
     parser.add_argument("--build", type=Path, default=Path("build"))
-    parser.add_argument("--rounds", type=int, default=20)
-    parser.add_argument("--copies", type=int, default=3,
+    parser.add_argument("--rounds", type=int, default=12)
+    parser.add_argument("--copies", type=int, default=5,
                         help="of each kind, since two processes differ by a few percent")
     parser.add_argument("--turn", type=float, default=0.1, metavar="SECONDS")
-    parser.add_argument("--warm-up", type=float, default=2, metavar="SECONDS",
+    parser.add_argument("--warm-up", type=float, default=10, metavar="SECONDS",
                         help="that a watch has run before it is measured")
     parser.add_argument("--subscriber", type=Path, action="append", default=[])
     arguments = parser.parse_args()

@@ -8,8 +8,8 @@
 #include <math.h>
 #include <string.h>
 
-/* Of the largest origin's growth: one with less is not worth more than the usual stacks. */
-#define LEAST_SHARE_TO_STARVE 0.1
+/* Of all growth: an origin with less is not worth more time than the usual for its stacks. */
+#define LEAST_SHARE_TO_STARVE 0.05
 
 enum {
     SAMPLE_SIZE = 2048, /* survivors, beyond which the sample is thinned */
@@ -31,9 +31,9 @@ struct history {
 
 static struct review {
     double progress, reviewed_progress, next_doubling;
-    double greatest_growth, blamed_growth;
+    double all_growth;
     uint32_t reviewed_epoch;
-    bool is_starved;
+    bool is_starved, has_blamed;
     struct history histories[SITE_ORIGINS];
 } review;
 
@@ -167,7 +167,7 @@ static void update_history(struct history *history, struct site_origin *origin)
     bool is_starved = wants_stacks && history->rises >= RISES_TO_BLAME && !history->is_large &&
                       history->stacks < ENOUGH_STACKS;
     review.is_starved |=
-        is_starved && growth_of(history) >= review.greatest_growth * LEAST_SHARE_TO_STARVE;
+        is_starved && growth_of(history) >= review.all_growth * LEAST_SHARE_TO_STARVE;
     origin->stack_limit = is_starved ? STACKS_IF_STARVED : wants_stacks ? STACKS_PER_ORIGIN : 0;
     origin->largest = history->largest;
 }
@@ -262,10 +262,10 @@ void site_review(double progress, bool is_wanted)
     }
     size_t followed = tally_survivors();
     review.is_starved = false;
-    review.greatest_growth = 0;
+    review.all_growth = 0;
     for (size_t i = 0; i < SITE_ORIGINS; i++)
         if (is_still_rising(&review.histories[i]))
-            review.greatest_growth = fmax(review.greatest_growth, growth_of(&review.histories[i]));
+            review.all_growth += fmax(0, growth_of(&review.histories[i]));
     for (size_t i = 0; i < SITE_ORIGINS; i++)
         if (review.histories[i].bytes > 0 || review.histories[i].rises)
             update_history(&review.histories[i], &site_tables.origins[i]);
@@ -282,16 +282,16 @@ void site_review(double progress, bool is_wanted)
             review.histories[i].peak = review.histories[i].bytes;
     }
     mark_rising_classes();
-    review.blamed_growth = 0;
+    review.has_blamed = false;
     for (size_t i = 0; i < SITE_ORIGINS; i++)
-        review.blamed_growth += site_origin_growth(i);
+        review.has_blamed |= site_origin_growth(i) > 0;
     review.reviewed_epoch = site_tables.epoch;
     review.reviewed_progress = review.progress;
 }
 
 bool site_review_has_blamed(void)
 {
-    return review.blamed_growth > 0;
+    return review.has_blamed;
 }
 
 bool site_review_is_starved(void)
