@@ -18,6 +18,7 @@ static const char *const call_names[] = {"launch", "read"};
 static struct flight_lane lane;
 static uintptr_t next_address;
 static double heap;
+static script_finder *find_script;
 
 /* Far from any real heap, and never touched. */
 static __attribute__((noinline)) void *allocate(size_t size)
@@ -67,7 +68,7 @@ static json_t *run_loop(uint64_t iterations, void (*fault)(uint64_t iteration))
 {
     next_address = 0x1000;
     heap = 1e6;
-    sites_start(NULL);
+    sites_start(find_script);
     flight_current_lane = &lane;
     for (uint64_t i = 1; i <= iterations; i++) {
         flight_enter(&lane, CALL_LAUNCH);
@@ -102,6 +103,14 @@ static const char *function_at(const json_t *site, size_t depth)
     return json_get_text(json_array_get(json_object_get(site, "stack"), depth), "function");
 }
 
+static size_t count_followed(void)
+{
+    size_t count = 0;
+    for (size_t slot = 0; slot < SITE_SLOTS; slot++)
+        count += site_tables.addresses[slot] != NULL;
+    return count;
+}
+
 static void no_fault(uint64_t iteration)
 {
     (void)iteration;
@@ -112,6 +121,8 @@ static void warm_up_and_blocks_in_flight_are_not_blamed(void **state)
     (void)state;
     assert_null(run_loop(40000, no_fault));
     assert_int_equal(site_tables.least_size, SITE_LARGE_BLOCK - 1);
+    assert_int_equal(site_tables.least_followed, SITE_LARGE_BLOCK - 1);
+    assert_int_equal(count_followed(), 0);
 }
 
 static void leak_steadily(uint64_t iteration)
@@ -219,6 +230,86 @@ static void a_restart_forgets_what_grew_before(void **state)
     assert_null(run_loop(40000, leak_until_a_restart));
 }
 
+static void leak_twice_from_different_times(uint64_t iteration)
+{
+    leak_one(584);
+    if (iteration == 30000)
+        assert_true(site_tables.skips_temporaries);
+    if (iteration > 30000)
+        leak_one(904);
+}
+
+static void a_second_leak_is_found_while_temporaries_are_skipped(void **state)
+{
+    (void)state;
+    json_t *report = run_loop(100000, leak_twice_from_different_times);
+    const json_t *sites = json_object_get(report, "sites");
+    assert_int_equal(json_array_size(sites), 2);
+    for (size_t i = 0; i < 2; i++)
+        assert_true(fabs(json_get_number(json_array_get(sites, i), "bytes") / 60e6 - 1) < 0.3);
+    json_decref(report);
+}
+
+static void waver_and_creep(uint64_t iteration)
+{
+    if (iteration % 200 == 0)
+        heap += iteration % 400 ? 1002 : -1000;
+    if (iteration == 39000) {
+        assert_int_equal(site_tables.least_size, 1);
+        assert_true(site_tables.skips_temporaries);
+    }
+}
+
+static void new_highs_within_the_noise_do_not_have_every_temporary_followed(void **state)
+{
+    (void)state;
+    assert_null(run_loop(40000, waver_and_creep));
+}
+
+static void keep_and_then_release(uint64_t iteration)
+{
+    enum { KEPT = 30000 };
+    static void *kept[KEPT];
+    if (iteration <= KEPT)
+        kept[iteration - 1] = allocate(SITE_LARGE_BLOCK);
+    else if (iteration <= 2 * (uint64_t)KEPT)
+        release(kept[iteration - KEPT - 1], SITE_LARGE_BLOCK);
+    if (iteration == KEPT)
+        assert_true(site_tables.threshold > 4 * SITE_LARGE_BLOCK);
+}
+
+static void free_finds_each_block_however_the_threshold_has_moved(void **state)
+{
+    (void)state;
+    assert_null(run_loop(61000, keep_and_then_release));
+    assert_int_equal(count_followed(), 0);
+}
+
+static void leak_beside_larger_temporaries(uint64_t iteration)
+{
+    release(shared_new(1 << 20), 1 << 20);
+    if (iteration % 100 == 0)
+        leak_one(SITE_LARGE_BLOCK);
+}
+
+static unsigned slow_stacks;
+
+static void find_script_slowly(struct script_place *place)
+{
+    (void)place;
+    slow_stacks++;
+    site_tables.stack_ns = 1000000000;
+}
+
+static void a_large_temporary_does_not_get_a_stack_every_time(void **state)
+{
+    (void)state;
+    find_script = find_script_slowly;
+    json_decref(run_loop(20000, leak_beside_larger_temporaries));
+    find_script = NULL;
+    assert_in_range(slow_stacks, 1, 2000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -229,6 +320,10 @@ int main(void)
         cmocka_unit_test(a_full_cache_does_not_hide_a_small_leak),
         cmocka_unit_test(temporaries_from_very_many_places_leave_room_for_a_leak),
         cmocka_unit_test(a_restart_forgets_what_grew_before),
+        cmocka_unit_test(a_second_leak_is_found_while_temporaries_are_skipped),
+        cmocka_unit_test(new_highs_within_the_noise_do_not_have_every_temporary_followed),
+        cmocka_unit_test(free_finds_each_block_however_the_threshold_has_moved),
+        cmocka_unit_test(a_large_temporary_does_not_get_a_stack_every_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -43,23 +43,13 @@ static bool has_any(const char *name, const char *const *parts)
 
 void cuda_meaning(const char *symbol, struct meaning *meaning)
 {
-    static const char *const trivial[] = {"GetCurrent",
-                                          "CtxGetDevice",
-                                          "cudaGetDevice",
-                                          "GetLastError",
-                                          "PeekAtLastError",
-                                          "GetError",
-                                          "GetState",
-                                          "CallConfiguration",
-                                          "ProcAddress",
-                                          "IsCapturing",
-                                          "GetName",
-                                          "CaptureInfo",
-                                          "DeviceGetAttribute",
-                                          "ChannelDesc",
-                                          "ParamInfo",
-                                          "KernelGetAttribute",
-                                          NULL};
+    static const char *const trivial[] = {
+        "GetCurrent",         "CtxGetDevice",      "cudaGetDevice",
+        "GetLastError",       "PeekAtLastError",   "GetError",
+        "GetState",           "CallConfiguration", "ProcAddress",
+        "IsCapturing",        "GetName",           "CaptureInfo",
+        "DeviceGetAttribute", "ChannelDesc",       "ParamInfo",
+        "KernelGetAttribute", "CtxSetCurrent",     NULL};
     static const char *const minor[] = {"Get",     "Set",         "Query",    "Occupancy",
                                         "Current", "ElapsedTime", "Exchange", NULL};
     static const char *const transfers[] = {"Memcpy", "Memset", "MemPrefetch", NULL};

@@ -11,6 +11,9 @@
 /* Of all growth: an origin with less is not worth more time than the usual for its stacks. */
 #define LEAST_SHARE_TO_STARVE 0.05
 
+/* A review takes up to a millisecond and empties the cache, so a known leak gets fewer. */
+#define LEAST_STEP_ONCE_BLAMED 1.05
+
 enum {
     SAMPLE_SIZE = 2048, /* survivors, beyond which the sample is thinned */
     CROWDED_ORIGINS = SITE_ORIGINS / 2,
@@ -249,6 +252,8 @@ static void mark_rising_classes(void)
 
 void site_review(double progress, bool is_wanted)
 {
+    if (review.has_blamed && progress < review.reviewed_progress * LEAST_STEP_ONCE_BLAMED)
+        return;
     review.progress = progress;
     bool has_doubled = progress >= review.next_doubling;
     if (!is_wanted && !has_doubled)

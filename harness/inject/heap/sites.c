@@ -15,9 +15,6 @@
 #define LEAST_STACKS_SECONDS 2e-4
 #define QUICKEST_STACK_SECONDS 1.5e-6
 
-/* A review takes up to a millisecond and empties the cache, so a known leak gets fewer. */
-#define LEAST_STEP_ONCE_BLAMED 1.05
-
 enum {
     LEAST_STACKS = 32, /* between two checkpoints, if they fit into LEAST_STACKS_SECONDS */
     FLOOR_SPAN = 4,
@@ -28,7 +25,7 @@ enum {
 };
 
 static struct trend {
-    double progress, heaps[RECENT_HEAPS], highest, highs_at[HIGHS];
+    double heaps[RECENT_HEAPS], highest, highs_at[HIGHS];
     double highest_earlier, highest_long_ago, next_doubling; /* at the last two doublings */
     uint32_t grew_at;                                        /* an epoch */
 } trend;
@@ -117,10 +114,8 @@ static void allot_stacks(void)
 
 void sites_checkpoint(double progress, double heap_bytes)
 {
-    if (!site_tables.least_size ||
-        (site_review_has_blamed() && progress < trend.progress * LEAST_STEP_ONCE_BLAMED))
+    if (!site_tables.least_size)
         return;
-    trend.progress = progress;
     uint32_t epoch = site_tables.epoch++;
     bool was_growing = site_tables.least_size == 1, is_high = heap_bytes > trend.highest;
     bool is_growing = heap_is_growing(epoch, progress, heap_bytes);
