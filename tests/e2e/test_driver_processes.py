@@ -37,31 +37,28 @@ def test_the_xeon_phi_case(soak):
 
 
 def soak_pocld(soak, iterations, spare_kib=0):
-    """On a busy machine PoCL's remote client now and then crashes in set-up, before the loop."""
-    for _ in range(3):
-        result = soak("--backend", "opencl", "--iters", iterations, "--hang-timeout", "10s",
-                      **drivers.beside_pocld(spare_kib))
-        if result.report["iterations"]["completed"]:
-            break
-    return result
+    return soak("--backend", "opencl", "--iters", iterations, "--hang-timeout", "10s",
+                **drivers.beside_pocld(spare_kib))
 
 
 def test_real_pocld_leaks(soak):
     leak = soak_pocld(soak, "20K").finding
     assert (leak["kind"], leak["process"]) == ("leak", "pocld")
-    assert leak["per_iteration"] == pytest.approx(703, rel=0.05)
+    # 672 B between the steps that it takes at each doubling, and about 700 B across them.
+    assert leak["per_iteration"] == pytest.approx(690, rel=0.05)
 
 
 def test_real_pocld_fails_at_its_limit(soak):
     """Out of memory, it mostly aborts while the client hangs. Now and then a read is stale."""
     result = soak_pocld(soak, "1e6", spare_kib=8192)
     findings = by_kind(result)
-    assert findings.pop("leak")["process"] == "pocld"
+    leak = findings.pop("leak")
+    assert leak["process"] == "pocld"
     death, = findings.values()
     assert (death["kind"], death["process"]) in [("driver_exit", "pocld"),
                                                  ("wrong_result", "worker")]
     assert death["iteration"] == result.report["iterations"]["completed"] + 1
-    assert 8_000 < death["iteration"] < 25_000
+    assert death["iteration"] == pytest.approx(leak["limit"]["iteration"], rel=0.05)
 
 
 @pytest.mark.parametrize("depth", [1, 64])

@@ -6,6 +6,7 @@ pocld=$1 spare_kib=$2
 shift 2
 ip link set lo up
 ulimit -c 0
+cc -O2 -shared -fPIC -o patient_reader.so "$(dirname "$0")/data/patient_reader.c" -pthread -ldl
 POCL_DEVICES=cpu "$pocld" -a 127.0.0.1 -p 10998 >pocld.log 2>&1 &
 server=$!
 trap 'kill -9 "$server" 2>/dev/null || true' EXIT
@@ -25,4 +26,4 @@ cap_server() {
 }
 [ "$spare_kib" = 0 ] || cap_server &
 
-POCL_DEVICES=remote POCL_REMOTE0_PARAMETERS=127.0.0.1:10998/0 "$@"
+LD_PRELOAD=$PWD/patient_reader.so POCL_DEVICES=remote POCL_REMOTE0_PARAMETERS=127.0.0.1:10998/0 "$@"
