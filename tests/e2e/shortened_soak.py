@@ -8,13 +8,15 @@ SHORT = {"--duration": "3s", "--iters": "5000"}
 
 
 def shortened(words):
-    words = [SHORT.get(before, word) for before, word in zip(["", *words], words)]
-    soaks = words[0] == "suite" or words[0].startswith("-")
+    # A count gives the same verdict on any machine, so it ends whatever it can.
+    counts = words[0].startswith("-") or words[0] == "suite" and "--preset" not in words
+    short = {"--iters": SHORT["--iters"]} if counts else SHORT
+    words = [short.get(before, word) for before, word in zip(["", *words], words)]
     if words[0] == "suite" and words[1].startswith("-") and "--preset" not in words:
         words.insert(1, "readback")
     if "--preset" in words:
         words += ["--set", "size=4K"]
-    if soaks and not SHORT.keys() & set(words):
+    if counts and "--iters" not in words:
         words += ["--iters", SHORT["--iters"]]
     if words[0] == "burn" and "--duration" not in words:
         words += ["--duration", SHORT["--duration"]]

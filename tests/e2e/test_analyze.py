@@ -17,7 +17,7 @@ with open(DATA / "series" / "labels.csv") as labels:
 def test_series_of_real_drivers(soak, label):
     result = soak("analyze", DATA / "series" / label["file"])
     if label["label"] == "clean":
-        assert result.status in (0, 4)
+        assert result.status == 0
     else:
         rate = float(label["bytes_per_iteration"])
         assert result.finding["per_iteration"] == pytest.approx(rate, rel=0.1)

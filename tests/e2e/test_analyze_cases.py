@@ -43,7 +43,7 @@ def test_the_onset_belongs_to_the_rate(soak, name, onset, mib_a_second, grown):
 
 
 @pytest.mark.parametrize("name, statuses", [
-    ("late.csv", (1, 4)), ("six-rows.csv", (4,)), ("jobs-then-idle.csv", (0,)), ("pmon.log", (0,))])
+    ("late.csv", (4,)), ("six-rows.csv", (4,)), ("jobs-then-idle.csv", (0,)), ("pmon.log", (0,))])
 def test_the_verdict(soak, name, statuses):
     assert analyze(soak, name).status in statuses
 
@@ -134,7 +134,7 @@ def test_a_process_that_has_ended_needs_no_longer_log(soak, tmp_path):
     (tmp_path / "log").write_text("time,pid,rss_kb\n" + "".join(
         f"{i},7,9000\n" + f"{i},8,{9000 + 3 ** max(0, i - 88)}\n" * (i < 99) for i in range(100)))
     result = soak("analyze", "log")
-    assert result.status in (1, 4) and "Go on logging" not in result.stdout
+    assert result.status == 4 and "Go on logging" not in result.stdout
 
 
 def test_rows_that_do_not_fit_the_header_are_refused(soak, tmp_path):

@@ -146,7 +146,7 @@ def test_a_buffer_that_is_never_freed(cuda):
 ])
 def test_an_old_driver_is_not_asked_for_what_it_lacks(cuda, arguments, words):
     result = cuda("--iters", 10, *arguments, old=True)
-    assert result.status in (2, 3)
+    assert result.status == (2 if "--graph" in arguments else 3)
     assert words in result.stderr
 
 

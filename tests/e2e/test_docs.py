@@ -17,8 +17,9 @@ from logs import nvidia_smi_log
 from watched import FOLDER, loop, python_with
 
 SERVER = f"docs{os.getpid()}"  # other tests run a mic_server too
-# A run of a few seconds on a busy machine may be inconclusive.
-PASSES, FAILS, SUCCEEDS = {0, 4}, {1}, {0}
+PASSES, FAILS, SUCCEEDS = {0}, {1}, {0}
+# Of a command that only time ends. Cut to seconds, it has too little of it to owe a verdict.
+FINDS_NOTHING = {0, 4}
 # These install software or take many minutes: tests/install/fresh-root runs the first two.
 NOT_HERE = {"README.md", "install.md", "performance.md"}
 
@@ -108,7 +109,7 @@ def test_prometheus(reader):
 def test_regression(reader):
     env = conda("pocl-7.1")
     reader.next(env, [PASSES] * 3)
-    reader.next(env, [PASSES])
+    reader.next(env, [FINDS_NOTHING])
     (reader.folder / "ci").mkdir()
     (reader.folder / "ci/known.txt").write_text("cl-svm-free leak heap 740\n")
     reader.next(env, [PASSES], {"580": "7.1"})
@@ -132,7 +133,7 @@ def test_driver_findings(reader):
 
 def test_burn(reader):
     machine = {"folder": reader.folder, "gpu_memory": 300 << 20}
-    reader.next(mock_cuda.environment(**machine), [PASSES, PASSES])
+    reader.next(mock_cuda.environment(**machine), [FINDS_NOTHING] * 2)
     reader.has_program("bin/scontrol", "touch", "--", "drained")
     reader.last({**mock_cuda.environment(**machine, MOCK_NVML_LANES=8), "TMPDIR": reader.folder},
                 [FAILS], {"if ! soak": "if ! command soak"})
@@ -156,7 +157,7 @@ def test_watch(reader):
     reader.has_program("bin/python3", shutil.which(python_with("pyopencl")),
                        FOLDER / "pyopencl_loop.py", 10**9)
     with mic_server(name=SERVER):
-        reader.last(pocl(), [FAILS, PASSES, PASSES], {"mic_server": SERVER})
+        reader.last(pocl(), [FAILS, FINDS_NOTHING, FINDS_NOTHING], {"mic_server": SERVER})
 
 
 def test_capture(reader):
@@ -179,9 +180,9 @@ def test_fleet(reader):
         for node, models in ("n1", 100), ("n2", 200):
             cluster.set_variables(node, {"MOCK_GPU_STATE": reader.folder / f"{node}.gpus",
                                          "MOCK_CUDA_MODELS": models})
-        reader.last(env, [SUCCEEDS, SUCCEEDS, PASSES],
+        reader.last(env, [SUCCEEDS, SUCCEEDS, FINDS_NOTHING],
                     {"gpu[01-64]": "n[1-2]", "/shared/580": "fleet"}, cluster.prefix)
-        reader.type("soak fleet collect --wait fleet", env, [PASSES], prefix=cluster.prefix)
+        reader.type("soak fleet collect --wait fleet", env, [FINDS_NOTHING], prefix=cluster.prefix)
     for node in "n1", "n2":
         report = json.loads((reader.folder / "fleet" / node / "report.json").read_text())
         assert [each["iterations"] > 0 for each in report["load"]] == [True] * 4

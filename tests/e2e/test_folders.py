@@ -86,7 +86,7 @@ def test_two_journals_in_one_file_do_not_pass(soak):
     result = soak("--backend", "null", "--iters", "1e6")
     journal = result.folder / "journal.jsonl"
     journal.write_text(journal.read_text() * 2)
-    assert soak.report(result.folder).status in (2, 3, 4)
+    assert soak.report(result.folder).status == 2
 
 
 def test_a_sweep_that_was_killed_has_a_report(soak):

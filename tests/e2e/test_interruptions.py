@@ -108,7 +108,7 @@ def test_a_full_disk_is_an_error_and_what_was_written_can_be_reported(soak, tmp_
     assert json.loads(result.stdout)["verdict"] == "error"
     assert not list((tmp_path / "kept").glob("*.tmp"))
     again = soak.report(tmp_path / "kept")
-    assert again.status in (3, 4)
+    assert again.status == 4
     assert again.report["iterations"]["completed"] > 0
 
 

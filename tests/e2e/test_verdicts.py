@@ -95,12 +95,6 @@ def test_calls_that_take_ever_longer_are_a_slowdown(soak):
     load = [y for reading in result.report["readings"] if reading["metric"] == "others_cpu"
             for y in reading["points"]["y"]]
     assert load and all(0 <= percent <= 100 for percent in load)
-    if result.status == 0:
-        # Other tests came and went meanwhile, so the samples could not be compared.
-        assert max(load) > min(load)
-        assert any("other work" in note for note in result.report["notes"])
-    else:
-        assert result.finding["kind"] == "slowdown"
-        # The factor counts from the onset, which other tests' load can move. The slope stays.
-        assert result.finding["factor"] > 1.4
-        assert result.finding["per_iteration"] == pytest.approx(1e-6, rel=0.5)
+    assert result.finding["kind"] == "slowdown"
+    assert result.finding["factor"] > 1.4
+    assert result.finding["per_iteration"] == pytest.approx(1e-6, rel=0.5)
