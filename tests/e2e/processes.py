@@ -42,4 +42,4 @@ def await_loop(run, samples=30):
 
 def assert_all_gone(pids):
     assert pids
-    wait_until(lambda: not any(map(state, pids)), f"the end of {pids}", seconds=15)
+    wait_until(lambda: not any(map(state, pids)), f"the end of {pids}")

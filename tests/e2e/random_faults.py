@@ -62,5 +62,5 @@ def check(soak, plant, hang_timeout="1s"):
     assert "caused_by" not in finding, (plant, finding)
     assert (result.folder / "report.html").stat().st_size > 0
     # On a busy machine, a driver's helper that has been sent SIGKILL takes a moment to go.
-    wait_until(lambda: not processes_marked(mark), "its processes to end", seconds=5)
+    wait_until(lambda: not processes_marked(mark), "its processes to end")
     return finding

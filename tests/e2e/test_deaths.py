@@ -123,7 +123,8 @@ def test_slow_starts_hangs_in_set_up_and_an_unkillable_worker(soak):
     every_thread = 0x40000000
     while os.WIFSTOPPED(os.waitpid(thread, every_thread)[1]):
         pass
-    assert stuck_in_context.finish().finding["stalled_seconds"] < 6
+    # A stall is counted in ticks of at most 0.25 s, however late they come.
+    assert 5 <= stuck_in_context.finish().finding["stalled_seconds"] <= 5.3
     finding = stuck_in_build.finish().finding
     assert (finding["kind"], finding["call"]) == ("hang", "clBuildProgram")
     report = compiling.finish().report

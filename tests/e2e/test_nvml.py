@@ -1,4 +1,5 @@
 """The NVML monitor, on the mock libcuda and the mock NVML."""
+import signal
 import subprocess
 import threading
 
@@ -6,8 +7,10 @@ import pytest
 
 import mock_cuda
 from harness import FAULTS, wait_until
+from processes import journal_text
 
 MIB = 2**20
+ENDLESS = "--iters", "1e15"
 LAUNCH = "cuLaunchKernel"
 LEAK = f"{LAUNCH}:1:leak_device:512"
 
@@ -53,8 +56,17 @@ def reasons(report):
 
 
 def await_loop(run):
-    journal = run.folder / "journal.jsonl"
-    wait_until(lambda: journal.exists() and '"memory_used"' in journal.read_text(), "the loop")
+    wait_until(lambda: '"memory_used"' in journal_text(run), "the loop")
+
+
+def after_xids(run, tenant, *xids):
+    """Ends an endless run once it has heard of these."""
+    await_loop(run)
+    for xid in xids:
+        tenant.do("xid", xid)
+    wait_until(lambda: journal_text(run).count('"device_events"') >= len(xids), "the Xids")
+    run.send_signal(signal.SIGINT)
+    return run.finish()
 
 
 def beside_growth(run, tenant):
@@ -145,21 +157,16 @@ def test_our_xid_joins_the_death(start):
 
 
 def test_a_neighbours_xids_and_those_to_ignore_are_notes(start, tenant):
-    run = start("--duration", "1s")
-    await_loop(run)
     xids = 31, 32, 40, 71, 130, 44, 93, 121, 137
-    for xid in xids:
-        tenant.do("xid", xid)
-    notes = " ".join(run.finish().assert_passed()["notes"])
+    report = after_xids(start(*ENDLESS), tenant, *xids).report
+    assert (report["findings"], report["end"]["reason"]) == ([], "interrupted")
+    notes = " ".join(report["notes"])
     assert [xid for xid in xids if f"Xid {xid} " not in notes] == []
 
 
 @pytest.mark.parametrize("xid, words", [(109, "Xid 109"), (79, "unavailable"), (250, "Xid 250")])
 def test_what_needs_a_reset_fails(start, tenant, xid, words):
-    run = start("--duration", "1s")
-    await_loop(run)
-    tenant.do("xid", xid)
-    result = run.finish()
+    result = after_xids(start(*ENDLESS), tenant, xid)
     assert result.finding["kind"] == "device_fault" and words in result.stdout
 
 
@@ -168,11 +175,7 @@ def test_the_limits_of_events_under_mig_are_told(start):
 
 
 def test_one_fault_of_the_hardware_is_one_finding(start, tenant):
-    run = start("--duration", "1s", MOCK_NVML_ECC_AFTER=2)
-    await_loop(run)
-    for xid in 48, 63, 95, 45:
-        tenant.do("xid", xid)
-    fault = run.finish().finding
+    fault = after_xids(start(*ENDLESS, MOCK_NVML_ECC_AFTER=2), tenant, 48, 63, 95, 45).finding
     assert (fault["kind"], fault["xid"]) == ("device_fault", 48)
 
 

@@ -29,14 +29,16 @@ def test_numbers_go_on_until_all_iterations_are_done(soak, tmp_path):
     assert_valid(soak.started[0].folder)
 
 
+@pytest.mark.quiet
 def test_restarts_run_out_and_deaths_by_time_are_recognised(soak):
     env = planted(fault("segv", READ, after=700))
     report = soak(*OPENCL, "--iters", "1e9", "--restart", 2, env=env).report
     assert [finding["kind"] for finding in report["findings"]] == ["crash"] * 3
     assert report["end"]["reason"] == "death"
     assert all(finding["worker_seconds"] >= 0.69 for finding in report["findings"])
-    # On an idle machine the iterations may agree even better than the times.
-    assert report["deaths"]["pattern"] in ("same_time", "same_iteration")
+    # At a steady rate the iterations may agree even better than the times.
+    lives = [finding["worker_iteration"] for finding in report["findings"]]
+    assert report["deaths"]["pattern"] == "same_time" or min(lives) >= 0.99 * max(lives)
 
 
 def test_each_process_restarts_on_its_own(soak, tmp_path):
