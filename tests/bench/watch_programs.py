@@ -63,10 +63,12 @@ def main() -> None:
     parser.add_argument("--copies", type=int, default=5,
                         help="of each kind, since two processes differ by a few percent")
     parser.add_argument("--turn", type=float, default=0.1, metavar="SECONDS")
-    parser.add_argument("--warm-up", type=float, default=10, metavar="SECONDS",
+    parser.add_argument("--warm-up", type=float, default=20, metavar="SECONDS",
                         help="that a watch has run before it is measured")
     parser.add_argument("--subscriber", type=Path, action="append", default=[])
     arguments = parser.parse_args()
+    if arguments.copies < 2:
+        parser.error("an interval needs at least two copies")
     for name in arguments.names:
         with tempfile.TemporaryDirectory() as folder:
             measure(name, arguments, folder)

@@ -120,8 +120,8 @@ static void warm_up_and_blocks_in_flight_are_not_blamed(void **state)
 {
     (void)state;
     assert_null(run_loop(40000, no_fault));
-    assert_int_equal(site_tables.least_size, SITE_LARGE_BLOCK - 1);
-    assert_int_equal(site_tables.least_followed, SITE_LARGE_BLOCK - 1);
+    assert_int_equal(site_tables.follow_above, SITE_LARGE_BLOCK - 1);
+    assert_int_equal(site_tables.look_up_above, SITE_LARGE_BLOCK - 1);
     assert_int_equal(count_followed(), 0);
 }
 
@@ -250,12 +250,44 @@ static void a_second_leak_is_found_while_temporaries_are_skipped(void **state)
     json_decref(report);
 }
 
+static void leak_little_and_later_much(uint64_t iteration)
+{
+    if (iteration % 50 == 0)
+        leak_one(24);
+    if (iteration > 30000 && iteration % 200 == 0)
+        for (size_t size = 200; size < 400; size += 16)
+            allocate(size);
+}
+
+static void a_small_leak_that_is_known_does_not_hide_a_larger(void **state)
+{
+    (void)state;
+    json_t *report = run_loop(40000, leak_little_and_later_much);
+    const json_t *largest = json_array_get(json_object_get(report, "sites"), 0);
+    assert_in_range(json_get_count(largest, "blocks"), 500, 650);
+    json_decref(report);
+}
+
+static void leak_in_bursts(uint64_t iteration)
+{
+    if (iteration > 40000 && iteration % 8000 < 1000 && iteration % 5 == 0)
+        leak_one(200);
+}
+
+static void blocks_are_kept_through_the_pauses_of_a_leak(void **state)
+{
+    (void)state;
+    json_t *report = run_loop(81400, leak_in_bursts);
+    assert_in_range(json_get_count(only_site(report), "blocks"), 600, 1200);
+    json_decref(report);
+}
+
 static void waver_and_creep(uint64_t iteration)
 {
     if (iteration % 200 == 0)
         heap += iteration % 400 ? 1002 : -1000;
     if (iteration == 39000) {
-        assert_int_equal(site_tables.least_size, 1);
+        assert_int_equal(site_tables.follow_above, 1);
         assert_true(site_tables.skips_temporaries);
     }
 }
@@ -285,11 +317,11 @@ static void free_finds_each_block_however_the_threshold_has_moved(void **state)
     assert_int_equal(count_followed(), 0);
 }
 
-static void leak_beside_larger_temporaries(uint64_t iteration)
+static void double_beside_larger_temporaries(uint64_t iteration)
 {
     release(shared_new(1 << 20), 1 << 20);
-    if (iteration % 100 == 0)
-        leak_one(SITE_LARGE_BLOCK);
+    if (iteration >= 512 && !(iteration & (iteration - 1)))
+        leak_one(8 * iteration);
 }
 
 static unsigned slow_stacks;
@@ -301,12 +333,14 @@ static void find_script_slowly(struct script_place *place)
     site_tables.stack_ns = 1000000000;
 }
 
-static void a_large_temporary_does_not_get_a_stack_every_time(void **state)
+static void a_doubling_array_gets_its_stack_and_a_larger_temporary_few(void **state)
 {
     (void)state;
     find_script = find_script_slowly;
-    json_decref(run_loop(20000, leak_beside_larger_temporaries));
+    json_t *report = run_loop(20000, double_beside_larger_temporaries);
     find_script = NULL;
+    assert_non_null(strstr(function_at(only_site(report), 1), "leak_one"));
+    json_decref(report);
     assert_in_range(slow_stacks, 1, 2000);
 }
 
@@ -321,9 +355,11 @@ int main(void)
         cmocka_unit_test(temporaries_from_very_many_places_leave_room_for_a_leak),
         cmocka_unit_test(a_restart_forgets_what_grew_before),
         cmocka_unit_test(a_second_leak_is_found_while_temporaries_are_skipped),
+        cmocka_unit_test(a_small_leak_that_is_known_does_not_hide_a_larger),
+        cmocka_unit_test(blocks_are_kept_through_the_pauses_of_a_leak),
         cmocka_unit_test(new_highs_within_the_noise_do_not_have_every_temporary_followed),
         cmocka_unit_test(free_finds_each_block_however_the_threshold_has_moved),
-        cmocka_unit_test(a_large_temporary_does_not_get_a_stack_every_time),
+        cmocka_unit_test(a_doubling_array_gets_its_stack_and_a_larger_temporary_few),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

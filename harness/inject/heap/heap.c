@@ -158,12 +158,12 @@ static void count(int64_t change, const void *caller)
 }
 
 /* Counts a block that needs nothing else, as nearly all do. `sign` is 1 or -1. */
-static inline bool count_quickly(void *block, int sign, const void *caller, size_t least_followed)
+static inline bool count_quickly(void *block, int sign, const void *caller, size_t above)
 {
     if (__builtin_expect(!block || !thread.quick || is_apart(caller), 0))
         return false;
     size_t size = size_in_header(block);
-    if (__builtin_expect(site_is_sampled(block, size, least_followed), 0))
+    if (__builtin_expect(site_is_sampled(block, size, above), 0))
         return false;
     add_to_own(thread.quick, sign * (int64_t)size);
     return true;
@@ -192,7 +192,7 @@ __attribute__((noinline)) void heap_discount_block(void *block, void *caller)
 
 static inline void *counted(void *block, void *caller)
 {
-    return count_quickly(block, 1, caller, SITE_LOAD(site_tables.least_size))
+    return count_quickly(block, 1, caller, SITE_LOAD(site_tables.follow_above))
                ? block
                : heap_count_block(block, caller);
 }
@@ -206,7 +206,7 @@ static __attribute__((noinline)) void free_slowly(void *block, void *caller)
 
 void heap_free(void *block, void *caller)
 {
-    if (count_quickly(block, -1, caller, SITE_LOAD(site_tables.least_followed)))
+    if (count_quickly(block, -1, caller, SITE_LOAD(site_tables.look_up_above)))
         next.free(block);
     else if (block)
         free_slowly(block, caller);

@@ -8,8 +8,10 @@
 
 enum { ORIGIN_PROBES = 16, STACK_PROBES = 16, OWN_FRAMES = 6 };
 
-/* Of temporaries that are skipped. One survivor among them has its whole class followed. */
-#define SHARE_STILL_FOLLOWED (1.0F / 32)
+/* Of temporaries that are skipped some are still followed: one in so many bytes, and at least this
+ * share. One survivor among them has its whole group followed. */
+#define BYTES_PER_TEMPORARY_FOLLOWED 1024.0F
+#define LEAST_SHARE_FOLLOWED (1.0F / 32)
 
 struct site_tables site_tables;
 
@@ -45,9 +47,9 @@ static uint64_t hash_of(const void *caller, size_t size)
     return ((uintptr_t)caller << 12 ^ rounded) * 0x9E3779B97F4A7C15U;
 }
 
-static uint16_t class_of(const void *caller, size_t size)
+static uint16_t group_of(const void *caller, size_t size)
 {
-    return (uint16_t)(hash_of(caller, size) >> (64 - SITE_CLASS_BITS));
+    return (uint16_t)(hash_of(caller, size) >> (64 - SITE_GROUP_BITS));
 }
 
 static struct site_origin *find_origin(void *caller, size_t size)
@@ -67,7 +69,7 @@ static struct site_origin *find_origin(void *caller, size_t size)
         return NULL;
     vacant->caller = caller;
     vacant->call = call;
-    vacant->class = class_of(caller, size);
+    vacant->group = group_of(caller, size);
     return vacant;
 }
 
@@ -89,10 +91,11 @@ static bool deserves_stack(struct site_origin *origin, uint32_t size)
 {
     uint16_t limit = SITE_LOAD(origin->stack_limit);
     /* The next step of an array that doubles comes only once. A large temporary comes all the time,
-     * and gets one stack between two reviews. */
-    if (limit && size >= SITE_LARGE_BLOCK && size > SITE_LOAD(origin->largest)) {
-        origin->largest = size;
-        return true;
+     * so each size gets one stack between two reviews. */
+    if (limit && size >= SITE_LARGE_BLOCK && size > SITE_LOAD(origin->largest_survivor)) {
+        uint64_t bit = (uint64_t)1 << (size * 0x9E3779B97F4A7C15U >> 58);
+        if (!(atomic_fetch_or(&origin->larger_sizes, bit) & bit))
+            return true;
     }
     if (SITE_LOAD(origin->stacks) >= limit)
         return false;
@@ -181,12 +184,18 @@ static __attribute__((noinline)) void add_block(void *block, size_t size, void *
     thread.is_inside = false;
 }
 
+static bool is_skipped(size_t size, const void *caller)
+{
+    if (!SITE_LOAD(site_tables.skips_temporaries) ||
+        SITE_LOAD(site_tables.group_rises[group_of(caller, size)]))
+        return false;
+    float fraction = random_fraction();
+    return fraction > LEAST_SHARE_FOLLOWED && fraction * BYTES_PER_TEMPORARY_FOLLOWED > (float)size;
+}
+
 void site_follow(void *block, size_t size, void *caller)
 {
-    bool is_skipped = size < SITE_LARGE_BLOCK && SITE_LOAD(site_tables.skips_temporaries) &&
-                      !SITE_LOAD(site_tables.class_rises[class_of(caller, size)]) &&
-                      random_fraction() > SHARE_STILL_FOLLOWED;
-    if (!is_skipped && !thread.is_inside)
+    if (!is_skipped(size, caller) && !thread.is_inside)
         add_block(block, size, caller);
 }
 

@@ -34,9 +34,9 @@ struct history {
 
 static struct review {
     double progress, reviewed_progress, next_doubling;
-    double all_growth;
+    double all_growth, blamed_growth;
     uint32_t reviewed_epoch;
-    bool is_starved, has_blamed;
+    bool is_starved;
     struct history histories[SITE_ORIGINS];
 } review;
 
@@ -91,7 +91,7 @@ static bool stays_in_sample(size_t slot)
     struct site_block *block = &site_tables.blocks[slot];
     if (!block->epoch)
         return true;
-    if (!site_is_sampled(address, block->size, SITE_LOAD(site_tables.least_followed))) {
+    if (!site_is_sampled(address, block->size, SITE_LOAD(site_tables.look_up_above))) {
         site_forget(slot, address);
         return false;
     }
@@ -167,12 +167,15 @@ static void update_history(struct history *history, struct site_origin *origin)
         history->is_unwinder = unwinder && library_holding(origin->caller).base == unwinder;
     }
     bool wants_stacks = is_still_rising(history) && !history->is_unwinder;
-    bool is_starved = wants_stacks && history->rises >= RISES_TO_BLAME && !history->is_large &&
-                      history->stacks < ENOUGH_STACKS;
+    /* An array that doubles is one block, and can never have more stacks. */
+    bool has_many = history->bytes >= (float)history->largest * ENOUGH_STACKS;
+    bool is_starved = wants_stacks && history->rises >= RISES_TO_BLAME &&
+                      (has_many || !history->is_large) && history->stacks < ENOUGH_STACKS;
     review.is_starved |=
         is_starved && growth_of(history) >= review.all_growth * LEAST_SHARE_TO_STARVE;
     origin->stack_limit = is_starved ? STACKS_IF_STARVED : wants_stacks ? STACKS_PER_ORIGIN : 0;
-    origin->largest = history->largest;
+    origin->largest_survivor = history->largest;
+    origin->larger_sizes = 0;
 }
 
 static bool is_settled(const struct history *history)
@@ -221,7 +224,7 @@ static void free_idle_origins(void)
 
 void site_review_drop_small_blocks(void)
 {
-    site_tables.least_followed = SITE_LARGE_BLOCK - 1;
+    site_tables.look_up_above = SITE_LARGE_BLOCK - 1;
     tally_survivors();
     for (size_t i = 0; i < SITE_ORIGINS; i++)
         if (!review.histories[i].is_large)
@@ -240,19 +243,19 @@ void site_review_restart(void)
     memset(&review, 0, sizeof review);
 }
 
-static void mark_rising_classes(void)
+static void mark_rising_groups(void)
 {
-    bool rises[1 << SITE_CLASS_BITS] = {false};
+    bool rises[1 << SITE_GROUP_BITS] = {false};
     for (size_t i = 0; i < SITE_ORIGINS; i++)
         if (is_still_rising(&review.histories[i]))
-            rises[site_tables.origins[i].class] = true;
-    for (size_t class = 0; class < sizeof rises; class ++)
-        atomic_store_explicit(&site_tables.class_rises[class], rises[class], memory_order_relaxed);
+            rises[site_tables.origins[i].group] = true;
+    for (size_t i = 0; i < sizeof rises; i++)
+        atomic_store_explicit(&site_tables.group_rises[i], rises[i], memory_order_relaxed);
 }
 
 void site_review(double progress, bool is_wanted)
 {
-    if (review.has_blamed && progress < review.reviewed_progress * LEAST_STEP_ONCE_BLAMED)
+    if (review.blamed_growth > 0 && progress < review.reviewed_progress * LEAST_STEP_ONCE_BLAMED)
         return;
     review.progress = progress;
     bool has_doubled = progress >= review.next_doubling;
@@ -286,17 +289,17 @@ void site_review(double progress, bool is_wanted)
         for (size_t i = 0; i < SITE_ORIGINS; i++)
             review.histories[i].peak = review.histories[i].bytes;
     }
-    mark_rising_classes();
-    review.has_blamed = false;
+    mark_rising_groups();
+    review.blamed_growth = 0;
     for (size_t i = 0; i < SITE_ORIGINS; i++)
-        review.has_blamed |= site_origin_growth(i) > 0;
+        review.blamed_growth += site_origin_growth(i);
     review.reviewed_epoch = site_tables.epoch;
     review.reviewed_progress = review.progress;
 }
 
-bool site_review_has_blamed(void)
+double site_review_blamed_growth(void)
 {
-    return review.has_blamed;
+    return review.blamed_growth;
 }
 
 bool site_review_is_starved(void)

@@ -13,7 +13,8 @@ double site_origin_growth(size_t origin);
 void site_review_start(void);
 void site_review_restart(void);
 
-/* Tallies the origins' blocks, if that is wanted or progress has doubled. */
+/* Tallies the origins' blocks, if that is wanted or progress has doubled; less often once an origin
+ * is blamed. */
 void site_review(double progress, bool is_wanted);
 
 /* After this, free does not look for them. */
@@ -22,4 +23,4 @@ void site_review_drop_small_blocks(void);
 /* Whether much of the growth has hardly a stack, since it comes among very many temporaries. */
 bool site_review_is_starved(void);
 
-bool site_review_has_blamed(void); /* any origin */
+double site_review_blamed_growth(void); /* of all origins, at the last review */

@@ -15,38 +15,43 @@
 #define LEAST_STACKS_SECONDS 2e-4
 #define QUICKEST_STACK_SECONDS 1.5e-6
 
+/* Small blocks are kept through a pause, since a leak may come in bursts. The pause may last this
+ * share of the progress for each checkpoint of growth, and at most as long as the run. */
+#define PAUSE_PER_CHECKPOINT 0.125
+
+#define EXPLAINED_SHARE 0.75 /* of the heap's growth, by the origins that are blamed */
+
 enum {
     LEAST_STACKS = 32, /* between two checkpoints, if they fit into LEAST_STACKS_SECONDS */
     FLOOR_SPAN = 4,
     FLOORS = 4,
     RECENT_HEAPS = FLOOR_SPAN * FLOORS,
     HIGHS = 3,
-    CHECKPOINTS_TO_SETTLE = 16, /* without growth, after which small blocks are dropped */
 };
 
 static struct trend {
     double heaps[RECENT_HEAPS], highest, highs_at[HIGHS];
     double highest_earlier, highest_long_ago, next_doubling; /* at the last two doublings */
-    uint32_t grew_at;                                        /* an epoch */
+    double pause, keeps_until;
 } trend;
 
 static double allotted_at; /* on the clock of work */
 
 void sites_start(script_finder *find_script)
 {
-    site_tables.least_size = site_tables.least_followed = 0;
+    site_tables.follow_above = site_tables.look_up_above = 0;
     memset(&site_tables, 0, sizeof site_tables);
     site_review_start();
     trend = (struct trend){0};
     allotted_at = work_clock_seconds();
     site_tables.find_script = find_script;
     site_tables.epoch = 1;
-    site_tables.least_size = site_tables.least_followed = SITE_LARGE_BLOCK - 1;
+    site_tables.follow_above = site_tables.look_up_above = SITE_LARGE_BLOCK - 1;
 }
 
 void sites_restart(void)
 {
-    if (!site_tables.least_size)
+    if (!site_tables.follow_above)
         return;
     site_review_restart();
     trend = (struct trend){0};
@@ -114,22 +119,26 @@ static void allot_stacks(void)
 
 void sites_checkpoint(double progress, double heap_bytes)
 {
-    if (!site_tables.least_size)
+    if (!site_tables.follow_above)
         return;
     uint32_t epoch = site_tables.epoch++;
-    bool was_growing = site_tables.least_size == 1, is_high = heap_bytes > trend.highest;
+    bool was_growing = site_tables.follow_above == 1, is_high = heap_bytes > trend.highest;
     bool is_growing = heap_is_growing(epoch, progress, heap_bytes);
     if (is_growing) {
-        trend.grew_at = epoch;
-        site_tables.least_followed = 1;
+        trend.pause = fmin(1, trend.pause + PAUSE_PER_CHECKPOINT);
+        trend.keeps_until = progress * (1 + trend.pause);
+        site_tables.look_up_above = 1;
     }
-    site_tables.least_size = is_growing ? 1 : SITE_LARGE_BLOCK - 1;
-    if (epoch == trend.grew_at + CHECKPOINTS_TO_SETTLE)
+    site_tables.follow_above = is_growing ? 1 : SITE_LARGE_BLOCK - 1;
+    if (progress > trend.keeps_until && site_tables.look_up_above == 1) {
+        trend.pause = 0;
         site_review_drop_small_blocks();
+    }
     allot_stacks();
     site_review(progress, is_growing || was_growing || is_high);
     /* To follow every temporary costs a busy program a tenth of its speed. That is worth it only to
      * find the origin of a growth that is real. */
-    site_tables.skips_temporaries =
-        !growth_exceeds_noise(epoch, progress) || site_review_has_blamed();
+    bool is_real = growth_exceeds_noise(epoch, progress);
+    double blamed = site_review_blamed_growth(), gained = heap_bytes - trend.highest_long_ago;
+    site_tables.skips_temporaries = !is_real || blamed > fmax(0, EXPLAINED_SHARE * gained);
 }
