@@ -55,6 +55,11 @@ def test_device_memory_is_judged_after_an_earlier_phase(soak, tmp_path, pid_offs
     assert "nvml_process" not in [each["name"] for each in report["monitors"]]
 
 
+def test_kernels_that_come_by_chance_do_not_split_the_loop(soak):
+    report = soak("watch", "--", LOOP, N, 1, "vary").assert_passed()
+    assert report["iterations"]["completed"] == N
+
+
 def test_the_little_that_cupti_keeps_is_nobodys_leak(soak):
     report = soak("watch", "--", LOOP, N, 1, env={"CUPTI_KEEPS_EVERY": 100000}).report
     heap, = (each for each in report["readings"] if each["metric"] == "heap")

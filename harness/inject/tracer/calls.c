@@ -23,6 +23,7 @@ static uint64_t wait_from = UINT64_MAX;
 
 static struct schedule {
     _Atomic uint64_t review_due, sample_due, sample_overdue, look_due;
+    _Atomic uint64_t phase_began;  /* `calls` at that time */
     _Atomic bool may_have_backlog; /* at the latest sample */
     _Atomic uint32_t signatures, lanes;
     _Atomic bool is_busy;
@@ -133,6 +134,21 @@ static uint32_t find_named_marker(struct trace *trace, uint16_t call)
     return signature;
 }
 
+static void count_call(struct trace *trace, struct trace_signature *signature)
+{
+    uint64_t before = FLIGHT_LOAD(signature->latest_call);
+    uint64_t now = atomic_fetch_add_explicit(&trace->calls, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&signature->count, 1, memory_order_relaxed);
+    FLIGHT_STORE(signature->latest_call, now);
+    /* Two threads at once only lose a gap. */
+    struct trace_gaps gaps = signature->gaps;
+    double gap = (double)(int64_t)(now - before);
+    signature->gaps =
+        before > FLIGHT_LOAD(schedule.phase_began)
+            ? (struct trace_gaps){gaps.count + 1, gaps.sum + gap, gaps.squares + gap * gap}
+            : (struct trace_gaps){0};
+}
+
 void tracer_enter(struct traced_call *call, unsigned flags, uint64_t detail)
 {
     struct trace *trace = tracer_trace;
@@ -151,11 +167,8 @@ void tracer_enter(struct traced_call *call, unsigned flags, uint64_t detail)
     if (call->signature) {
         struct trace_signature *signature = &trace->signatures[call->signature - 1];
         FLIGHT_STORE(trace->latest, call->signature);
-        if (!(signature->flags & CALL_MINOR)) {
-            atomic_fetch_add_explicit(&signature->count, 1, memory_order_relaxed);
-            FLIGHT_STORE(signature->latest_call,
-                         atomic_fetch_add_explicit(&trace->calls, 1, memory_order_relaxed));
-        }
+        if (!(signature->flags & CALL_MINOR))
+            count_call(trace, signature);
     }
     uint64_t iteration = trace_iteration(trace);
     call->flags = (uint16_t)flags;
@@ -204,8 +217,10 @@ static __attribute__((noinline)) void do_what_is_due(struct trace *trace, uint32
     if (trace->calls >= schedule.review_due) {
         uint32_t phase = trace->phase;
         schedule.review_due = period_review(trace);
-        if (trace->phase != phase)
+        if (trace->phase != phase) {
             schedule.sample_due = schedule.sample_overdue = 0;
+            schedule.phase_began = trace->calls;
+        }
     }
     if (is_sample_due(trace, signature)) {
         uint64_t iteration = trace_signature(trace, trace->marker)->count;

@@ -21,6 +21,10 @@ enum {
 #define GAP_FROM_EACH 6.5
 #define GAP_FROM_ALL 3.7
 
+/* The variance of the gaps between a call's times, over their squared mean. It is about 1 for a
+ * call that comes by chance, and at most 1/3 for a loop whose lengths are evenly spread. */
+#define MOST_SPREAD_OF_A_LOOP 0.4
+
 struct tally {
     uint64_t count;
     const struct trace_signature *signature;
@@ -121,14 +125,22 @@ static uint64_t count_in_window(const struct trace_signature *signature)
     return 0;
 }
 
+static bool comes_by_chance(const struct trace_signature *signature)
+{
+    struct trace_gaps gaps = signature->gaps;
+    return gaps.squares * gaps.count > gaps.sum * gaps.sum * (1 + MOST_SPREAD_OF_A_LOOP);
+}
+
 /* A marker that still recurs gives way only if it has twice proved to be part of an inner loop, an
- * occasional call, or part of a loop that began after it was chosen. */
+ * occasional call, or part of a loop that began after it was chosen. It never does to a rarer call
+ * that comes by chance: a program whose inputs vary has ever rarer ones. */
 static bool should_replace(uint64_t recurrences, const struct tally *proposal)
 {
     double gap = period.calls < SMALL_WINDOW ? GAP_FROM_WAITS : 2 * GAP_TO_ANY_LOOP;
     bool objects = 3 * proposal->count < 2 * recurrences ||
                    (double)proposal->count > (double)recurrences * gap ||
                    proposal->signature->serial > period.newest_when_chosen;
+    objects &= proposal->count >= recurrences || !comes_by_chance(proposal->signature);
     bool replaces = !recurrences || (objects && period.has_objected);
     period.has_objected = objects && !replaces;
     return replaces;

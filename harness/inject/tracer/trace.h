@@ -52,10 +52,13 @@ struct trace_signature {
     uint64_t reviewed; /* the count at the last review of the period */
     uint64_t first_iteration;
     _Atomic uint64_t latest_call; /* `calls` at that time */
-    uintptr_t caller;             /* 0 if unknown */
-    int64_t failed_after;         /* the good calls before its present error first came */
-    int status;                   /* that error */
-    uint32_t serial;              /* in the order of first sight */
+    struct trace_gaps { /* in calls, from one time that it came to the next, in this phase */
+        double count, sum, squares;
+    } gaps;
+    uintptr_t caller;     /* 0 if unknown */
+    int64_t failed_after; /* the good calls before its present error first came */
+    int status;           /* that error */
+    uint32_t serial;      /* in the order of first sight */
     uint16_t call, flags;
 };
 
