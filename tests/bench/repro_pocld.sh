@@ -20,7 +20,7 @@ stop_server() {
 
 start_server() {
     stop_server
-    POCL_DEVICES=cpu "./$name" -a 127.0.0.1 -p 10998 >server.log 2>&1 &
+    POCL_DEVICES=cpu env -u LD_PRELOAD "./$name" -a 127.0.0.1 -p 10998 >server.log 2>&1 &
     echo $! >server.pid
     disown
     for _ in $(seq 600); do
@@ -31,9 +31,11 @@ start_server() {
 }
 
 soak=$(realpath "$1")
+reader=$(realpath "$(dirname "$0")/../e2e/data/patient_reader.c")
 mkdir "$2"
 cd "$2"
 ip link set lo up
+cc -O2 -shared -fPIC -o patient_reader.so "$reader" -pthread -ldl
 export name=pocld$$ OCL_ICD_VENDORS=$prefix/etc/OpenCL/vendors
 export POCL_DEVICES=remote POCL_REMOTE0_PARAMETERS=127.0.0.1:10998/0
 ln -s "$prefix/bin/pocld" "$name"
@@ -43,6 +45,7 @@ restart=(--restart-driver "bash restart.sh")
 trap stop_server EXIT
 
 start_server
+export LD_PRELOAD=$PWD/patient_reader.so
 "$soak" --iters 10000 --driver-process "$name" --out run || [ $? = 1 ]
 "$soak" repro run "${restart[@]}" --out bundle
 make -s -C bundle

@@ -46,6 +46,7 @@ def test_real_pocld_leaks(soak):
     assert (leak["kind"], leak["process"]) == ("leak", "pocld")
     # 672 B between the steps that it takes at each doubling, and about 700 B across them.
     assert leak["per_iteration"] == pytest.approx(690, rel=0.05)
+    assert leak["onset_iteration"] < 2500, "a step is not the onset"
 
 
 def test_real_pocld_fails_at_its_limit(soak):

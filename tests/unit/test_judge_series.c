@@ -158,6 +158,24 @@ static void the_onset_is_placed(void **state)
     assert_true(judge(under_warm_up, 20).onset == 1);
 }
 
+static double step_at, step_size;
+SHAPE(stepping, 10 * i + (i > step_at * RUN) * step_size)
+SHAPE(quickening, i + 9 * fmax(0, i - 0.5 * RUN))
+
+static void a_step_in_a_leak_is_not_its_onset(void **state)
+{
+    (void)state;
+    for (int tenths = 2; tenths <= 8; tenths++)
+        for (int doublings = 0; doublings < 12; doublings++) {
+            step_at = tenths / 10.0;
+            step_size = 1e4 * exp2(doublings);
+            struct judgement found = judge(stepping, 1);
+            assert_int_equal(found.verdict, GROWTH_LEAK);
+            assert_in_range((uint64_t)found.rate_from, 1, RUN / 20);
+        }
+    assert_true(fabs(judge(quickening, 1).rate_from - 0.5 * RUN) < 0.01 * RUN);
+}
+
 static double missable_rate;
 SHAPE(missable, (missable_rate)*i)
 
@@ -268,6 +286,7 @@ int main(void)
         cmocka_unit_test(what_cannot_be_told_is_inconclusive),
         cmocka_unit_test(steps_that_grow_rarer_are_no_proof),
         cmocka_unit_test(the_onset_is_placed),
+        cmocka_unit_test(a_step_in_a_leak_is_not_its_onset),
         cmocka_unit_test(a_leak_beyond_what_could_be_missed_does_not_pass),
         cmocka_unit_test(a_teardown_in_the_last_sample_gives_no_leak_back),
         cmocka_unit_test(few_points_suffice_only_after_a_death),

@@ -13,8 +13,10 @@
 #define EARLY_GAIN 0.7   /* of what the later steps gained */
 #define BEYOND_FALLS 3.0 /* times the curve's deepest fall */
 #define MORE_FOR_RECORDS 3.0
+#define STEP_REACH 0.05 /* how far from a step the fit may bend */
+#define SAME_RATE 0.15
 
-enum { FEW_JUMPS = 3, LEAST_EARLY_STEPS = 4 };
+enum { FEW_JUMPS = 3, LEAST_EARLY_STEPS = 4, LEAST_POINTS_BEFORE_STEP = 12 };
 
 struct judgement judge_between(const struct curve *curve, const struct jumps *jumps,
                                enum direction direction, const struct judge_options *options)
@@ -98,9 +100,30 @@ static struct judgement best_shape(const struct curve *curve, const struct judge
     return graver(between, stairs);
 }
 
+/* A step bends the fit, so a leak seems to begin there. It began earlier if it had the same rate
+ * just before, and nothing was given back in between. */
+static void move_onset_past_steps(const struct curve *curve, const struct judge_options *options,
+                                  struct judgement *found)
+{
+    struct curve before = *curve;
+    for (int steps = 0; steps < FEW_JUMPS && found->verdict == GROWTH_LEAK; steps++) {
+        before.count = curve_index(curve, found->rate_from - STEP_REACH);
+        if (before.count < LEAST_POINTS_BEFORE_STEP)
+            return;
+        struct judgement earlier = judge_trend(&before, options);
+        double room = found->level - earlier.level - found->rate * (found->end - earlier.end);
+        if (!is_sharp_leak(&earlier, WIDEST_WITHOUT_STEPS) || room < 0 ||
+            fabs(earlier.rate - found->rate) > SAME_RATE * found->rate)
+            return;
+        found->onset = fmin(found->onset, earlier.onset);
+        found->rate_from = earlier.rate_from;
+    }
+}
+
 struct judgement judge_climb(const struct curve *curve, const struct judge_options *options)
 {
     struct judgement found = best_shape(curve, options);
+    move_onset_past_steps(curve, options, &found);
     /* Growth that is not far beyond the curve's own falls may be one more swing. */
     double fall = curve_swings(curve, fmax(found.onset, SETTLED), 1).deepest_fall;
     return found.verdict == GROWTH_LEAK && judgement_growth(&found) < BEYOND_FALLS * fall
