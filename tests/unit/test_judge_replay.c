@@ -20,6 +20,8 @@ static const struct replay_case {
     {"rusticl-queue-churn", .verdict = VERDICT_PASS},
     {"intel-context-churn", .verdict = VERDICT_PASS},
     {"nvidia-jax", .verdict = VERDICT_PASS},
+    {"pocl-batches-creep", .verdict = VERDICT_PASS},
+    {"pocl-batches-libc", .verdict = VERDICT_PASS},
     {"pocl-cl-build", VERDICT_INCONCLUSIVE, .rule = "unsettled_growth"},
     {"pocl-6.0-cl-svm-free", VERDICT_FAIL, "steady_growth", {{METRIC_HEAP, 592}}},
 };

@@ -52,6 +52,21 @@ void clear_heap_freed_uncounted(struct judge *judge)
     }
 }
 
+/* How far the two figures moved against each other. Teeth, which may look like growth in one of
+ * them by chance, are the same in both. */
+static double moved_apart(const struct judged *libc, const struct judged *heap)
+{
+    const struct point *ours = heap->series->points;
+    double least = INFINITY, most = -INFINITY;
+    for (const struct point *theirs = libc->series->points; theirs <= last_point(libc); theirs++) {
+        while (ours < last_point(heap) && point_position(ours + 1) <= point_position(theirs))
+            ours++;
+        least = fmin(least, theirs->value - ours->value);
+        most = fmax(most, theirs->value - ours->value);
+    }
+    return most - least;
+}
+
 /* Such a library also allocates without our count seeing it. */
 void judge_uncounted_heap(struct judge *judge)
 {
@@ -67,7 +82,8 @@ void judge_uncounted_heap(struct judge *judge)
                             : USUAL_CACHES;
         /* Headers make the smallest blocks a third larger than their usable size. */
         double counted = reading_leaks(heap) ? 2 * heap->judgement.high : 0;
-        if ((theirs->low - counted) * (theirs->end - theirs->onset) > caches * TCACHE_BYTES) {
+        if ((theirs->low - counted) * (theirs->end - theirs->onset) > caches * TCACHE_BYTES &&
+            moved_apart(libc, heap) > TCACHE_BYTES / 2) {
             libc->is_judged = true;
             theirs->rule = judge->rule;
             libc->remark = "These blocks are allocated past soak's count, as under RTLD_DEEPBIND.";
