@@ -1,31 +1,20 @@
 /* Whatever parses must be checkable, and must print as text that parses to the same. */
 #include "fuzz.h"
 
-#include "core/base/alloc.h"
 #include "core/base/files.h"
 #include "workload/plan.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static char *printed(const struct workload *workload)
-{
-    char *text;
-    size_t size;
-    FILE *out = xmemstream(&text, &size);
-    workload_print(out, workload, false);
-    fclose(out);
-    return text;
-}
-
 static void check_round_trip(const struct workload *workload)
 {
     struct error error;
     struct workload again;
-    char *first = printed(workload);
+    char *first = workload_text(workload, false);
     if (!workload_parse(&again, first, "printed", &error))
         abort();
-    char *second = printed(&again);
+    char *second = workload_text(&again, false);
     if (strcmp(first, second) != 0)
         abort();
     workload_free(&again);
