@@ -42,10 +42,10 @@ def test_the_onset_belongs_to_the_rate(soak, name, onset, mib_a_second, grown):
         (onset, mib_a_second * MIB, grown * MIB), rel=0.01)
 
 
-@pytest.mark.parametrize("name, statuses", [
-    ("late.csv", (4,)), ("six-rows.csv", (4,)), ("jobs-then-idle.csv", (0,)), ("pmon.log", (0,))])
-def test_the_verdict(soak, name, statuses):
-    assert analyze(soak, name).status in statuses
+@pytest.mark.parametrize("name, status", [
+    ("late.csv", 4), ("six-rows.csv", 4), ("jobs-then-idle.csv", 0), ("pmon.log", 0)])
+def test_the_verdict(soak, name, status):
+    assert analyze(soak, name).status == status
 
 
 def test_a_lost_gpu_is_a_finding(soak):
@@ -186,6 +186,9 @@ EPISODES = {
         [2000] * 400 + ramp(2000, 5000, 800))] + [9000] * 900),
     "under teeth, until the next job": (4, [mib + 100 * (i % 23) for i, mib in enumerate(
         [4000] * 400 + ramp(4000, 7500, 400))] + [12000] * 700),
+    "teeth of hours, then idle": (4, ramp(4000, 6300, 200) * 6 + IDLE),
+    "ever larger jobs with teeth": (0, sum(([0] * 3 + ramp(low, low + 1500, 30) * 8
+                                            for low in (3800, 4400, 10000)), [])),
     "teeth alone, then the next job": (0, ramp(4000, 6300, 23) * 35 + [12000] * 700),
     "briefly after a larger job": (4, [12000] * 400 + [0] * 5 + ramp(2000, 5000, 30)),
     "stalls near the limit and dies": (4, ramp(2000, 15800, 100) + [15800] * 300 + IDLE),
@@ -205,6 +208,13 @@ EPISODES = {
 def test_episodes(soak, tmp_path, name):
     status, levels = EPISODES[name]
     assert analyze_gpu(soak, tmp_path, levels).status == status
+
+
+@pytest.mark.parametrize("levels", [
+    [5000] * 1501 + [0] + [5000] * 3000, ([5000] * 16 + [7000] * 5) * 20,
+    (ramp(5000, 6000, 10) + ramp(6000, 5000, 10)) * 20], ids=["dip", "bursts", "waves"])
+def test_one_gpu_is_not_taken_for_several_in_turn(soak, tmp_path, levels):
+    analyze_gpu(soak, tmp_path, levels, seconds=1).assert_passed()
 
 
 @pytest.mark.parametrize("levels, grown", [

@@ -189,6 +189,42 @@ static void a_leak_beyond_what_could_be_missed_does_not_pass(void **state)
     assert_true(coarse.could_miss >= 2.0 * MIB / RUN);
 }
 
+SHAPE(late_under_teeth, 10 * fmax(0, i - 0.6 * RUN) + 40 * fmod(i, 33000))
+
+static void a_late_leak_under_a_few_teeth_has_its_own_onset_and_rate(void **state)
+{
+    (void)state;
+    struct judgement found = judge(late_under_teeth, 5);
+    assert_int_equal(found.verdict, GROWTH_LEAK);
+    assert_float_equal(found.onset, 0.6 * RUN, 0.03 * RUN);
+    assert_float_equal(found.rate, 10, 1);
+}
+
+SHAPE(coarse_in_noise, 65536 * floor((10 * i + 10 * jitter((size_t)i)) / 65536))
+
+static void steps_that_noise_shifts_are_one_leak_from_the_start(void **state)
+{
+    (void)state;
+    for (size_t count = 200; count < 2000; count += 37) {
+        struct judgement found = judge_with(coarse_in_noise, count, 0, (struct judge_options){0});
+        if (found.verdict != GROWTH_LEAK || found.onset > 0.2 * RUN)
+            fail_msg("%zu points: %s from %g", count, found.rule, found.onset);
+    }
+}
+
+SHAPE(under_dense_bursts, 10 * i + fmax(0, jitter((size_t)(i / 6000)) - 300) * 2e4)
+
+static void a_floor_that_rises_under_dense_bursts_is_a_leak(void **state)
+{
+    (void)state;
+    for (size_t count = 70; count < 200; count += 7) {
+        struct judgement found =
+            judge_with(under_dense_bursts, count, 5, (struct judge_options){0});
+        if (found.verdict != GROWTH_LEAK || fabs(found.rate - 10) > 1)
+            fail_msg("%zu points: %s, %g", count, found.rule, found.rate);
+    }
+}
+
 static double tooth_length;
 SHAPE(teeth_then_teardown, i < 0.995 * RUN ? 5 * i + 1e6 * fmod(i / tooth_length, 1) : -2e6)
 
@@ -288,6 +324,9 @@ int main(void)
         cmocka_unit_test(the_onset_is_placed),
         cmocka_unit_test(a_step_in_a_leak_is_not_its_onset),
         cmocka_unit_test(a_leak_beyond_what_could_be_missed_does_not_pass),
+        cmocka_unit_test(a_late_leak_under_a_few_teeth_has_its_own_onset_and_rate),
+        cmocka_unit_test(steps_that_noise_shifts_are_one_leak_from_the_start),
+        cmocka_unit_test(a_floor_that_rises_under_dense_bursts_is_a_leak),
         cmocka_unit_test(a_teardown_in_the_last_sample_gives_no_leak_back),
         cmocka_unit_test(few_points_suffice_only_after_a_death),
         cmocka_unit_test(thinning_adds_no_trend),

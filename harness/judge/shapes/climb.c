@@ -107,12 +107,13 @@ static void move_onset_past_steps(const struct curve *curve, const struct judge_
 {
     struct curve before = *curve;
     for (int steps = 0; steps < FEW_JUMPS && found->verdict == GROWTH_LEAK; steps++) {
-        before.count = curve_index(curve, found->rate_from - STEP_REACH);
+        before.count = curve_index(curve, fmax(found->onset, found->rate_from) - STEP_REACH);
         if (before.count < LEAST_POINTS_BEFORE_STEP)
             return;
-        struct judgement earlier = judge_trend(&before, options);
-        double room = found->level - earlier.level - found->rate * (found->end - earlier.end);
-        if (!is_sharp_leak(&earlier, WIDEST_WITHOUT_STEPS) || room < 0 ||
+        struct judgement earlier = best_shape(&before, options);
+        double due = found->rate * (found->end - earlier.end);
+        if (!is_sharp_leak(&earlier, WIDEST_WITH_STEPS) ||
+            found->level - earlier.level < (1 - SAME_RATE) * due ||
             fabs(earlier.rate - found->rate) > SAME_RATE * found->rate)
             return;
         found->onset = fmin(found->onset, earlier.onset);

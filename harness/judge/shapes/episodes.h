@@ -6,9 +6,9 @@
 struct episode {
     size_t first, end; /* `first` is past samples of an idle device or a process that is loading */
     double start, peak;
-    double after;                /* the level that it fell to */
-    bool has_fallen, has_exited; /* the second, so far that no process can have lived on */
-    bool follows_exit;
+    double after;                     /* the level that it fell to */
+    bool has_fallen, has_exited;      /* the second, so far that no process can have lived on */
+    bool follows_exit, follows_tooth; /* the second: a fall that was no exit */
 
     /* Its climb from the start to the peak, as measured and whatever its shape. */
     size_t climb_first, climb_last;

@@ -14,6 +14,7 @@
 #define HUGE_CLIMB 4.0
 
 /* Shares of the series, or times. */
+#define MOST_OF_SERIES 0.5
 #define LONG_CLIMB 0.2
 #define LONG_BEFORE_EXIT 0.1
 #define ONE_OF_MANY 0.05
@@ -126,7 +127,8 @@ static bool levels_off(const struct part *part)
 
 static bool grows_until_exit(const struct part *part)
 {
-    return part->episode->has_exited && part->is_even &&
+    bool is_last_tooth = part->is_tooth && part->episode->follows_tooth;
+    return part->episode->has_exited && part->is_even && !is_last_tooth &&
            (spans(part, LONG_BEFORE_EXIT) || took(part, VERY_LONG_CLIMB_SECONDS));
 }
 
@@ -143,14 +145,20 @@ static bool last_episode_climbs(const struct part *part)
            (part->is_large || spans(part, LONG_CLIMB) || took(part, LONG_CLIMB_SECONDS));
 }
 
-static bool long_climb_is_given_back(const struct part *part)
+static bool is_long_climb(const struct part *part)
 {
     bool is_long =
         spans(part, part->episode->has_exited ? LONG_BEFORE_EXIT : LONG_CLIMB) ||
         (took(part, LONG_CLIMB_SECONDS) && (!part->is_tooth || spans(part, ONE_OF_MANY)));
-    return part->episode->has_fallen &&
-           (took(part, VERY_LONG_CLIMB_SECONDS) ? part->is_large || part->is_even
-                                                : part->is_large && is_long);
+    /* Against time, a fall need not be the doing of the process that grew. */
+    bool is_very_long = took(part, VERY_LONG_CLIMB_SECONDS) ||
+                        (part->trial->options.by_time && spans(part, MOST_OF_SERIES));
+    return is_very_long ? part->is_large || part->is_even : part->is_large && is_long;
+}
+
+static bool long_climb_is_given_back(const struct part *part)
+{
+    return part->episode->has_fallen && is_long_climb(part);
 }
 
 static bool steep_climb_is_given_back(const struct part *part)
@@ -252,4 +260,16 @@ struct judgement judge_part(const struct series_trial *trial, const struct episo
                        ? harmless
                        : ruled(part.found, part_rules[i].verdict, part_rules[i].name);
     return harmless;
+}
+
+struct judgement judge_job_climb(const struct series_trial *trial, struct judgement fit,
+                                 bool has_ended)
+{
+    struct part part = {trial, &(struct episode){0}, .length = fit.end - fit.onset, .is_even = true,
+                        .is_large = fit.gained > LARGE_CLIMB * (fit.level - fit.gained)};
+    if (!is_long_climb(&part))
+        return (struct judgement){0};
+    fit.more = has_ended ? NAN : 2 * part.length;
+    return ruled(fit, GROWTH_INCONCLUSIVE,
+                 has_ended ? "long_climb_given_back" : "last_episode_climbs");
 }

@@ -27,5 +27,10 @@ bool part_climbs(const struct series_trial *trial, const struct episode *episode
 bool part_nears_limit(const struct series_trial *trial, const struct episode *episode);
 
 struct judgement judge_part(const struct series_trial *trial, const struct episode *episode);
-/* The job before the largest step in the floor of the series. In job_floor.c. */
-struct judgement judge_job_by_floor(const struct series_trial *trial);
+
+/* A leak in a piece whose bounds may or may not be those of a job, so it is at most a doubt. */
+struct judgement judge_job_climb(const struct series_trial *trial, struct judgement fit,
+                                 bool has_ended);
+
+/* Jobs whose ends the episodes do not show. In job_ends.c. */
+struct judgement judge_hidden_jobs(const struct series_trial *trial);

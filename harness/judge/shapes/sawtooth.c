@@ -10,6 +10,8 @@
 #define OVERDUE_SLACK 0.03
 #define FULL_CORRELATION 1.01 /* a little over 1, to divide by the difference */
 #define BEYOND_BLUR 1.5
+#define CLEARLY_BENT 0.33 /* of the squares that a straight floor leaves */
+#define ONE_STEP 0.85     /* of all that the floor has gained */
 
 /* The floor's slope, in units of its margin. */
 #define LEAK_AMONG_FEW 1.7
@@ -20,6 +22,7 @@
 #define STOPS 0.25
 
 enum { FEW_TROUGHS = 5, TREND_TROUGHS = 10, MARGIN_ERRORS = 3, MORE_TEETH = 4 };
+enum { ONSETS_TRIED = 32 };
 
 struct troughs {
     struct curve floor;
@@ -70,28 +73,70 @@ static bool find_troughs(const struct curve *curve, const struct jumps *drops,
     return teeth >= 2 && median(climbs, teeth) > LEAST_CLIMB;
 }
 
+/* As when a larger job with teeth follows a smaller one. */
+static bool rises_in_one_step(const struct curve *floor)
+{
+    /* The tooth in which it comes may get a trough between the two levels. */
+    size_t reach = floor->count > FEW_TROUGHS ? 2 : 1;
+    double largest = 0;
+    for (size_t i = reach; i < floor->count; i++)
+        largest = fmax(largest, floor->y[i] - floor->y[i - reach]);
+    return largest > ONE_STEP * (floor->y[floor->count - 1] - floor->y[0]);
+}
+
+/* A floor that is level up to `onset`, and follows the line from there. */
+struct floor_fit {
+    struct line line;
+    double onset;
+    double squares, spread; /* sums of squares: of the residuals, and of x around its mean */
+};
+
+static struct floor_fit fit_from(const struct curve *floor, double onset)
+{
+    double x[MOST_JUMPS], mean = 0;
+    for (size_t i = 0; i < floor->count; i++) {
+        x[i] = fmax(floor->x[i], onset);
+        mean += x[i] / (double)floor->count;
+    }
+    struct floor_fit fit = {line_fit(x, floor->y, floor->count), onset, 0, 0};
+    for (size_t i = 0; i < floor->count; i++) {
+        fit.squares += pow(floor->y[i] - line_at(fit.line, x[i]), 2);
+        fit.spread += pow(x[i] - mean, 2);
+    }
+    return fit;
+}
+
+static struct floor_fit fit_floor(const struct curve *floor)
+{
+    struct floor_fit straight = fit_from(floor, 0), best = straight;
+    double first = floor->x[0], latest = floor->x[floor->count - 2];
+    for (int i = 1; i <= ONSETS_TRIED && floor->count >= FEW_TROUGHS; i++) {
+        struct floor_fit bent = fit_from(floor, first + (latest - first) * i / ONSETS_TRIED);
+        best = bent.line.slope > 0 && bent.squares < best.squares ? bent : best;
+    }
+    return best.squares < CLEARLY_BENT * straight.squares ? best : straight;
+}
+
 /* Too few troughs to show their own scatter, but the teeth say how exact they are. */
 static void judge_few_troughs(const struct troughs *troughs, struct judgement *judgement)
 {
     const struct curve *floor = &troughs->floor;
-    size_t last = floor->count - 1;
-    struct line line = line_fit(floor->x, floor->y, floor->count);
-    double span = floor->x[last] - floor->x[0];
-    double count = (double)floor->count;
-    double scatter = 0;
-    for (size_t i = 0; i <= last && last > 1; i++)
-        scatter += pow(floor->y[i] - line_at(line, floor->x[i]), 2) / (count - 2);
-    double each = fmax(sqrt(scatter), hypot(troughs->noise, troughs->blur / 3));
-    double error = each * sqrt(12 * (count - 1) / (count * (count + 1))) / span;
-    double margin = MARGIN_ERRORS * error + troughs->blur / span / 2;
-    *judgement = with_rate((struct judgement){.level = line_at(line, 1)}, line.slope, margin);
-    judgement->could_miss = fmax(0, line.slope) + margin;
-    size_t middle = floor->count / 2 - (last == 1);
+    struct floor_fit fit = fit_floor(floor);
+    double rate = fit.line.slope, span = curve_end(floor) - fmax(floor->x[0], fit.onset);
+    double scatter = floor->count > 2 ? sqrt(fit.squares / (double)(floor->count - 2)) : 0;
+    double each = fmax(scatter, hypot(troughs->noise, troughs->blur / 3));
+    double margin = MARGIN_ERRORS * each / sqrt(fit.spread) + troughs->blur / span / 2;
+    *judgement = with_rate((struct judgement){.onset = fit.onset, .level = line_at(fit.line, 1)},
+                           rate, margin);
+    judgement->could_miss = fmax(0, rate) + margin;
+
+    size_t rising = floor->count - curve_index(floor, fit.onset);
+    size_t middle = floor->count - (rising > 2 ? (rising + 1) / 2 : 2);
     double late = line_fit(floor->x + middle, floor->y + middle, floor->count - middle).slope;
-    if (line.slope > (floor->count > FEW_TROUGHS ? LEAK_AMONG_MANY : LEAK_AMONG_FEW) * margin &&
-        last > 1 && late > KEEPS_UP * line.slope)
+    if (rate > (rising > FEW_TROUGHS ? LEAK_AMONG_MANY : LEAK_AMONG_FEW) * margin && rising > 2 &&
+        late > KEEPS_UP * rate && !rises_in_one_step(floor))
         judgement->verdict = GROWTH_LEAK;
-    else if (line.slope > margin && late > STOPS * line.slope)
+    else if (rate > margin && late > STOPS * rate)
         judgement->verdict = GROWTH_INCONCLUSIVE;
 }
 
@@ -116,7 +161,8 @@ bool judge_sawtooth(const struct curve *curve, const struct judge_options *optio
             trend.verdict = GROWTH_CLEAN;
         bool has_changed = trend.onset > troughs.floor.x[0] &&
                            trend.onset < troughs.floor.x[troughs.floor.count - 3];
-        if (trend.verdict == GROWTH_LEAK || has_changed) {
+        bool rises_late = judgement->onset > 0 && judgement->verdict > trend.verdict;
+        if (trend.verdict == GROWTH_LEAK || (has_changed && !rises_late)) {
             double slack = troughs.blur / (trend.end - trend.onset) / 2;
             trend.low -= slack;
             trend.high += slack;

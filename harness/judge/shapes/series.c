@@ -3,8 +3,9 @@
 #include "judge/shapes/shapes.h"
 #include "judge/shapes/stats.h"
 
-#define BETWEEN_JOBS 0.75  /* of the growth of a series whose jobs only differ in size */
-#define CLEARLY_LARGER 1.2 /* else the first of two climbs is the one that is told */
+#define BETWEEN_JOBS 0.75    /* of the growth of a series whose jobs only differ in size */
+#define EVEN_ACROSS_JOBS 1.0 /* the widest interval, over the rate */
+#define CLEARLY_LARGER 1.2   /* else the first of two climbs is the one that is told */
 
 enum { BEYOND_STEPS = 8, NOISE_SAMPLES = 1024, MORE_FOR_FEW_POINTS = 4 };
 
@@ -23,6 +24,7 @@ static struct episode episode_after(const struct series_trial *trial, struct epi
 {
     struct episode next = episode_next(trial->points, before.end, trial->count, ends, trial->falls);
     next.follows_exit = before.has_exited;
+    next.follows_tooth = before.has_fallen && !before.has_exited;
     return next;
 }
 
@@ -91,7 +93,7 @@ static struct judgement judge_jobs(const struct series_trial *trial, struct judg
                                    const struct parts *jobs)
 {
     if (whole.verdict == GROWTH_CLEAN ||
-        (whole.verdict == GROWTH_LEAK &&
+        (is_sharp_leak(&whole, EVEN_ACROSS_JOBS) &&
          jobs->gains + fabs(jobs->idle_rise) > (1 - BETWEEN_JOBS) * judgement_growth(&whole)))
         return whole;
     struct judgement last = judge_episode(trial->points + jobs->last.first,
@@ -126,7 +128,7 @@ struct judgement judge_series(const struct point *points, size_t count,
         whole.could_miss = fmax(whole.could_miss, fmax(jobs.fastest, teeth.fastest));
     }
     if (worst.verdict == GROWTH_CLEAN && whole.verdict == GROWTH_CLEAN)
-        worst = judge_job_by_floor(&trial);
+        worst = judge_hidden_jobs(&trial);
     bool says_more = has_exit || whole.verdict == GROWTH_INCONCLUSIVE;
     return worst.verdict > whole.verdict ||
                    (worst.verdict == whole.verdict && worst.verdict != GROWTH_CLEAN && says_more)

@@ -13,11 +13,12 @@
 /* The floor. */
 #define EVEN_FLOOR 20.0 /* its rise, in units of its scatter */
 #define FLOOR_MARGIN 4.0
-#define LARGE_SWINGS 0.2 /* their usual height, relative to that rise */
-#define KEEPS_UP 0.7     /* its late slope, relative to that of the whole */
+#define LARGE_SWINGS 0.2    /* their height, relative to that rise */
+#define SWING_QUANTILE 0.85 /* of the heights above it, since bursts may be the fewer points */
+#define KEEPS_UP 0.7        /* its late slope, relative to that of the whole */
 
 enum { WAVE_BLOCKS = 96, SHORTEST_PERIOD = 16, LONGEST_PERIOD = 66, LEAST_POINTS = 60 };
-enum { FLOOR_BLOCKS = 12, LATE_BLOCKS = 4 };
+enum { FLOOR_BLOCKS = 12, LATE_BLOCKS = 4, COVERED_BLOCKS = 1, LEAST_FLOOR_POINTS = 48 };
 
 static struct judgement even_leak(double rate, double margin, double level)
 {
@@ -75,27 +76,44 @@ bool judge_waves(const struct curve *curve, struct judgement *judgement)
     return true;
 }
 
+/* A burst may cover a whole block, whose lowest point is then not on the floor. */
+static void drop_highest(struct curve *lows)
+{
+    struct line line = line_fit(lows->x, lows->y, lows->count);
+    size_t highest = 0;
+    for (size_t i = 1; i < lows->count; i++)
+        if (lows->y[i] - line_at(line, lows->x[i]) >
+            lows->y[highest] - line_at(line, lows->x[highest]))
+            highest = i;
+    size_t later = (--lows->count - highest) * sizeof(double);
+    memmove(lows->x + highest, lows->x + highest + 1, later);
+    memmove(lows->y + highest, lows->y + highest + 1, later);
+}
+
 bool judge_floor(const struct curve *curve, struct judgement *judgement)
 {
     struct curve lows = {.count = 0};
     size_t first = curve_index(curve, WARM_UP);
     size_t count = curve->count - first;
-    for (size_t block = 0; count >= LEAST_POINTS && block < FLOOR_BLOCKS; block++) {
+    if (count < LEAST_FLOOR_POINTS)
+        return false;
+    for (size_t block = 0; block < FLOOR_BLOCKS; block++) {
         size_t low = first + block * count / FLOOR_BLOCKS;
         for (size_t i = low; i < first + (block + 1) * count / FLOOR_BLOCKS; i++)
             low = curve->y[i] < curve->y[low] ? i : low;
         curve_add(&lows, curve->x[low], curve->y[low]);
     }
-    if (!lows.count)
-        return false;
+    for (int i = 0; i < COVERED_BLOCKS; i++)
+        drop_highest(&lows);
     struct plane fit = plane_fit(lows.x, NULL, lows.y, lows.count);
-    double scatter = sqrt(fit.squares / (FLOOR_BLOCKS - 2));
-    size_t late = FLOOR_BLOCKS - LATE_BLOCKS;
+    double scatter = sqrt(fit.squares / (double)(lows.count - 2));
+    size_t late = lows.count - LATE_BLOCKS;
     double heights[CURVE_MAX_POINTS];
     for (size_t i = 0; i < count; i++)
         heights[i] = curve->y[first + i] - fit.constant - fit.u * curve->x[first + i];
     /* Without large swings the trend has seen all that there is to see. */
-    if (fit.u <= EVEN_FLOOR * scatter || median(heights, count) < LARGE_SWINGS * fit.u ||
+    if (fit.u <= EVEN_FLOOR * scatter ||
+        quantile(heights, count, SWING_QUANTILE) < LARGE_SWINGS * fit.u ||
         line_fit(lows.x + late, lows.y + late, LATE_BLOCKS).slope < KEEPS_UP * fit.u)
         return false;
     *judgement = even_leak(fit.u, FLOOR_MARGIN * scatter, fit.constant + fit.u);

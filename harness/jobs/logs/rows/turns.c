@@ -8,7 +8,8 @@
 
 #define LONGEST_TURN_SECONDS 1.5 /* that nvidia-smi takes from one GPU to the next */
 
-enum { SAMPLED_ROWS = 2000, TOOTH_RISES = 5, TOOTH_RISES_PER_FALL = 3 };
+enum { SAMPLED_ROWS = 2000, ROWS_IN_A_RUN = 200, TOOTH_RISES = 5, TOOTH_RISES_PER_FALL = 3 };
+enum { USUAL_MOST_DEVICES = 8 };
 
 static double gap_before(const struct group *group, const double *positions, size_t at)
 {
@@ -68,15 +69,17 @@ static double change(const struct group *group, const struct table *table,
                : 0;
 }
 
-/* How much rows that are `lag` apart differ, in all judged columns. */
+/* How much rows that are `lag` apart differ, in all judged columns. A long log is sampled in runs
+ * of rows, since single rows may meet a brief dip at one lag and miss it at another. */
 static double roughness(const struct group *group, const struct table *table, size_t lag)
 {
     double sum = 0;
-    size_t stride = (group->count / SAMPLED_ROWS) | 1;
+    size_t stride = ROWS_IN_A_RUN * (1 + group->count / SAMPLED_ROWS);
     for (size_t i = 0; i < table->column_count; i++) {
         const struct column *column = &table->columns[i];
-        for (size_t at = 0; column->role == USE_JUDGED && at + lag < group->count; at += stride)
-            sum += fabs(change(group, table, column, at, at + lag));
+        for (size_t first = 0; column->role == USE_JUDGED && first < group->count; first += stride)
+            for (size_t at = first; at < first + ROWS_IN_A_RUN && at + lag < group->count; at++)
+                sum += fabs(change(group, table, column, at, at + lag));
     }
     return sum;
 }
@@ -99,9 +102,14 @@ static bool has_teeth(const struct group *group, const struct table *table, size
 static size_t turns_by_pattern(const struct group *group, const struct table *table)
 {
     double neighbours = roughness(group, table, 1);
-    for (size_t turns = 2; turns <= MAX_TURNS && turns * 8 <= group->count; turns++)
-        if (neighbours > 8 * roughness(group, table, turns))
-            return has_teeth(group, table, turns) ? 1 : turns;
+    for (size_t turns = 2; turns <= MAX_TURNS && turns * 8 <= group->count; turns++) {
+        if (neighbours <= 8 * roughness(group, table, turns))
+            continue;
+        /* In one device's waves or bursts, neighbours are far more alike than other rows. */
+        bool is_wave =
+            turns > USUAL_MOST_DEVICES && roughness(group, table, turns / 2) > 2 * neighbours;
+        return is_wave || has_teeth(group, table, turns) ? 1 : turns;
+    }
     return 1;
 }
 
