@@ -15,8 +15,8 @@ static void find_anew(struct judge *judge)
         reading->judgement = reading->alone;
         reading->remark = NULL;
     }
-    apply_stage(judge, STAGE_CHECK);
-    apply_stage(judge, STAGE_FIND);
+    for (enum stage stage = STAGE_HEAP; stage <= STAGE_FIND; stage++)
+        apply_stage(judge, stage);
 }
 
 static void apply_rule(struct judge *judge, const struct rule *rule)

@@ -15,11 +15,11 @@ LAUNCH = "cuLaunchKernel"
 LEAK = f"{LAUNCH}:1:leak_device:512"
 
 
-class Tenant(subprocess.Popen):
+class Neighbour(subprocess.Popen):
     """Another user of the mock GPU."""
 
     def __init__(self, folder):
-        super().__init__([FAULTS / "mock_nvml" / "mock_tenant"], env=mock_cuda.environment(folder),
+        super().__init__([FAULTS / "mock_nvml" / "mock_neighbour"], env=mock_cuda.environment(folder),
                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def do(self, action, number):
@@ -28,8 +28,8 @@ class Tenant(subprocess.Popen):
 
 
 @pytest.fixture
-def tenant(tmp_path):
-    with Tenant(tmp_path) as process:
+def neighbour(tmp_path):
+    with Neighbour(tmp_path) as process:
         yield process
 
 
@@ -59,24 +59,24 @@ def await_loop(run):
     wait_until(lambda: '"memory_used"' in journal_text(run), "the loop")
 
 
-def after_xids(run, tenant, *xids):
+def after_xids(run, neighbour, *xids):
     """Ends an endless run once it has heard of these."""
     await_loop(run)
     for xid in xids:
-        tenant.do("xid", xid)
+        neighbour.do("xid", xid)
     wait_until(lambda: journal_text(run).count('"device_events"') >= len(xids), "the Xids")
     run.send_signal(signal.SIGINT)
     return run.finish()
 
 
-def beside_growth(run, tenant):
-    """Finishes the run while the tenant takes ever more memory."""
+def beside_growth(run, neighbour):
+    """Finishes the run while the neighbour takes ever more memory."""
     done = threading.Event()
 
     def grow():
         size = 0
         while not done.wait(0.005):
-            tenant.do("hold", size := size + 2 * MIB)
+            neighbour.do("hold", size := size + 2 * MIB)
     thread = threading.Thread(target=grow)
     thread.start()
     try:
@@ -104,8 +104,8 @@ def test_a_clean_run_has_the_readings_of_its_own_device(start):
 
 @pytest.mark.parametrize("settings", [{}, {"gpu_mig": 1}, {"MOCK_NVML_PID_OFFSET": 10**7},
                                       {"MOCK_NVML_PROCESS_BYTES": 32}, {"old": True}])
-def test_a_leak_on_the_device_is_found_beside_a_neighbour(start, tenant, settings):
-    tenant.do("hold", 100 * MIB)
+def test_a_leak_on_the_device_is_found_beside_a_neighbour(start, neighbour, settings):
+    neighbour.do("hold", 100 * MIB)
     leak = start(fault=LEAK, **settings).finish().finding
     assert (leak["process"], leak["metric"]) == ("worker", "device_memory")
     assert leak["per_iteration"] == pytest.approx(512, rel=0.05)
@@ -118,11 +118,11 @@ def test_workers_are_told_apart_under_the_hosts_pids(start):
 
 
 @pytest.mark.parametrize("where", ["here", "in a container", "hidden"])
-def test_a_growing_neighbour_is_no_finding(start, tenant, where):
+def test_a_growing_neighbour_is_no_finding(start, neighbour, where):
     settings = {"here": {}, "in a container": {"MOCK_NVML_PID_OFFSET": 10**7},
-                "hidden": {"MOCK_NVML_HIDE_PID": tenant.pid}}[where]
-    tenant.do("hold", 2 * MIB)
-    report = beside_growth(start("--duration", "1s", **settings), tenant).assert_passed()
+                "hidden": {"MOCK_NVML_HIDE_PID": neighbour.pid}}[where]
+    neighbour.do("hold", 2 * MIB)
+    report = beside_growth(start("--duration", "1s", **settings), neighbour).assert_passed()
     assert len(values(report, "device_memory")) == 1
     assert len(values(report, "memory_used")) > 10
 
@@ -156,17 +156,17 @@ def test_our_xid_joins_the_death(start):
     assert (death["kind"], death["xid"]) == ("api_error", 31)
 
 
-def test_a_neighbours_xids_and_those_to_ignore_are_notes(start, tenant):
+def test_a_neighbours_xids_and_those_to_ignore_are_notes(start, neighbour):
     xids = 31, 32, 40, 71, 130, 44, 93, 121, 137
-    report = after_xids(start(*ENDLESS), tenant, *xids).report
+    report = after_xids(start(*ENDLESS), neighbour, *xids).report
     assert (report["findings"], report["end"]["reason"]) == ([], "interrupted")
     notes = " ".join(report["notes"])
     assert [xid for xid in xids if f"Xid {xid} " not in notes] == []
 
 
 @pytest.mark.parametrize("xid, words", [(109, "Xid 109"), (79, "unavailable"), (250, "Xid 250")])
-def test_what_needs_a_reset_fails(start, tenant, xid, words):
-    result = after_xids(start(*ENDLESS), tenant, xid)
+def test_what_needs_a_reset_fails(start, neighbour, xid, words):
+    result = after_xids(start(*ENDLESS), neighbour, xid)
     assert result.finding["kind"] == "device_fault" and words in result.stdout
 
 
@@ -174,8 +174,8 @@ def test_the_limits_of_events_under_mig_are_told(start):
     assert "without privileges" in " ".join(start(gpu_mig=1).finish().report["notes"])
 
 
-def test_one_fault_of_the_hardware_is_one_finding(start, tenant):
-    fault = after_xids(start(*ENDLESS, MOCK_NVML_ECC_AFTER=2), tenant, 48, 63, 95, 45).finding
+def test_one_fault_of_the_hardware_is_one_finding(start, neighbour):
+    fault = after_xids(start(*ENDLESS, MOCK_NVML_ECC_AFTER=2), neighbour, 48, 63, 95, 45).finding
     assert (fault["kind"], fault["xid"]) == ("device_fault", 48)
 
 
@@ -184,28 +184,28 @@ def test_a_new_uncorrectable_error_is_a_finding(start):
     assert fault["kind"] == "device_fault" and "ECC" in fault["error"]
 
 
-def test_a_busy_device_is_explained(start, tenant):
-    tenant.do("hold", 100 * MIB)
+def test_a_busy_device_is_explained(start, neighbour):
+    neighbour.do("hold", 100 * MIB)
     result = start(gpu_mode="exclusive").finish()
     assert result.status == 3
     assert "EXCLUSIVE_PROCESS" in result.report["end"]["detail"]
-    assert f"pid {tenant.pid}" in result.report["end"]["detail"]
+    assert f"pid {neighbour.pid}" in result.report["end"]["detail"]
 
 
-def test_a_failed_allocation_is_explained(start, tenant, tmp_path):
-    tenant.do("hold", 900 * MIB)
+def test_a_failed_allocation_is_explained(start, neighbour, tmp_path):
+    neighbour.do("hold", 900 * MIB)
     workload = tmp_path / "large.soak"
     workload.write_text("soak 1\nloop:\n  buffer large size=200M\n  release large\n")
     death = start("--workload", workload, gpu_memory=1024 * MIB).finish().finding
-    assert any(f"{tenant.pid}" in sentence and "900 MiB" in sentence
+    assert any(f"{neighbour.pid}" in sentence and "900 MiB" in sentence
                for sentence in death["explanation"])
 
 
-def test_a_neighbours_xid_during_a_hang_is_not_ours(start, tenant):
-    tenant.do("hold", 2 * MIB)
+def test_a_neighbours_xid_during_a_hang_is_not_ours(start, neighbour):
+    neighbour.do("hold", 2 * MIB)
     run = start("--hang-timeout", "2s", fault=f"{LAUNCH}:5000:hang")
     await_loop(run)
-    tenant.do("xid", 31)
+    neighbour.do("xid", 31)
     hang = run.finish().finding
     assert hang["kind"] == "hang" and "xid" not in hang
 

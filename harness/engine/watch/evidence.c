@@ -119,10 +119,10 @@ static void review_signatures(struct live_phase *phase, const struct trace *trac
 
 static void set_taken(struct taken *taken, const struct live_phase *phase, enum side side)
 {
-    const int64_t *now = phase->latest.taken[side], *before = phase->long_ago.taken[side];
-    taken->bytes = (double)(now[TAKEN_BYTES] - before[TAKEN_BYTES]);
-    taken->mappings = (double)(now[TAKEN_MAPPINGS] - before[TAKEN_MAPPINGS]);
-    taken->threads = (double)(now[TAKEN_THREADS] - before[TAKEN_THREADS]);
+    const int64_t *now = phase->latest.usage[side], *before = phase->long_ago.usage[side];
+    taken->bytes = (double)(now[USAGE_BYTES] - before[USAGE_BYTES]);
+    taken->mappings = (double)(now[USAGE_MAPPINGS] - before[USAGE_MAPPINGS]);
+    taken->threads = (double)(now[USAGE_THREADS] - before[USAGE_THREADS]);
 }
 
 void evidence_update(struct live_phase *phase, const struct trace *trace)

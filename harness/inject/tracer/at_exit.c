@@ -37,13 +37,13 @@ static double newly_mapped(const struct trace *trace)
 {
     enum { SAMPLES_BACK = 3 }; /* soak reads /proc less often than we take samples */
     struct trace_sample now = {0};
-    takings_sample(&now);
+    usage_sample(&now);
     uint64_t taken = trace->samples_taken;
     const struct trace_sample *then =
         &trace->samples[(taken > SAMPLES_BACK ? taken - SAMPLES_BACK : 0) % TRACE_SAMPLES];
     double bytes = 0;
     for (size_t side = 0; side < SIDES; side++)
-        bytes += (double)(now.taken[side][TAKEN_BYTES] - then->taken[side][TAKEN_BYTES]);
+        bytes += (double)(now.usage[side][USAGE_BYTES] - then->usage[side][USAGE_BYTES]);
     return bytes;
 }
 

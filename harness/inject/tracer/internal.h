@@ -49,7 +49,7 @@ bool python_is_present(void);
 /* Whose code the calling thread runs. */
 enum side thread_side(void);
 
-void takings_add(const void *caller, enum taking what, int64_t amount);
-void takings_sample(struct trace_sample *sample);
+void usage_add(const void *caller, enum usage what, int64_t amount);
+void usage_sample(struct trace_sample *sample);
 
 void libraries_publish(struct trace *trace);

@@ -12,7 +12,7 @@
 
 #define CALLER __builtin_return_address(0)
 
-static _Atomic int64_t taken[SIDES][TAKINGS];
+static _Atomic int64_t usage[SIDES][USAGE_KINDS];
 
 /* NULL until the constructor has run. An allocator may map before that, when dlsym must not run. */
 static struct {
@@ -43,16 +43,16 @@ static enum side side_of(const void *caller)
     return thread_side();
 }
 
-void takings_add(const void *caller, enum taking what, int64_t amount)
+void usage_add(const void *caller, enum usage what, int64_t amount)
 {
-    atomic_fetch_add_explicit(&taken[side_of(caller)][what], amount, memory_order_relaxed);
+    atomic_fetch_add_explicit(&usage[side_of(caller)][what], amount, memory_order_relaxed);
 }
 
-void takings_sample(struct trace_sample *sample)
+void usage_sample(struct trace_sample *sample)
 {
     for (size_t side = 0; side < SIDES; side++)
-        for (size_t what = 0; what < TAKINGS; what++)
-            sample->taken[side][what] = FLIGHT_LOAD(taken[side][what]);
+        for (size_t what = 0; what < USAGE_KINDS; what++)
+            sample->usage[side][what] = FLIGHT_LOAD(usage[side][what]);
 }
 
 static int64_t in_pages(size_t size)
@@ -70,8 +70,8 @@ void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t 
                        : (void *)syscall(SYS_mmap, address, size, protection, flags, fd, offset);
     /* A fixed mapping mostly replaces a part of another. */
     if (mapped != MAP_FAILED && !(flags & MAP_FIXED)) {
-        takings_add(CALLER, TAKEN_BYTES, in_pages(size));
-        takings_add(CALLER, TAKEN_MAPPINGS, 1);
+        usage_add(CALLER, USAGE_BYTES, in_pages(size));
+        usage_add(CALLER, USAGE_MAPPINGS, 1);
     }
     return mapped;
 }
@@ -83,8 +83,8 @@ int munmap(void *address, size_t size)
 {
     int failure = next.unmap ? next.unmap(address, size) : (int)syscall(SYS_munmap, address, size);
     if (!failure) {
-        takings_add(CALLER, TAKEN_BYTES, -in_pages(size));
-        takings_add(CALLER, TAKEN_MAPPINGS, -1);
+        usage_add(CALLER, USAGE_BYTES, -in_pages(size));
+        usage_add(CALLER, USAGE_MAPPINGS, -1);
     }
     return failure;
 }
@@ -98,7 +98,7 @@ void *mremap(void *address, size_t size, size_t new_size, int flags, ...)
     void *moved = next.remap ? next.remap(address, size, new_size, flags, place)
                              : (void *)syscall(SYS_mremap, address, size, new_size, flags, place);
     if (moved != MAP_FAILED)
-        takings_add(CALLER, TAKEN_BYTES, in_pages(new_size) - in_pages(size));
+        usage_add(CALLER, USAGE_BYTES, in_pages(new_size) - in_pages(size));
     return moved;
 }
 

@@ -13,7 +13,7 @@
 
 enum { SET_BITS = 13, WAYS = 8, UNWOUND_FRAMES = 40, CODE_CACHE = 512, OUR_LIBRARY = 15 };
 enum { MANY_REFERENCES = 16, MOST_REFERENCES = (1 << 24) - 1 };
-enum { SUSPECTS = 4, MOST_TRIES = 4096, RELEASED_BITS = 10 };
+enum { CANDIDATES = 4, MOST_TRIES = 4096, RELEASED_BITS = 10 };
 
 struct entry {
     uintptr_t handle; /* 0 while unused */
@@ -26,12 +26,12 @@ _Static_assert(TRACE_SITES <= 1 << 8, "an entry holds the index of its site");
  * records, new objects get their stack taken, and one that outlives the next record speaks for it.
  */
 struct site_search {
-    struct suspect {
+    struct candidate {
         uintptr_t handle; /* 0 while unused */
         int64_t peak;     /* the site's, when it was created */
         uintptr_t frames[TRACE_FRAMES];
         struct script_place script;
-    } suspects[SUSPECTS];
+    } candidates[CANDIDATES];
     int64_t peak, resumes_at;
     uint32_t created_since_peak, tries;
 };
@@ -144,10 +144,10 @@ static struct entry *make_room(struct trace *trace, uintptr_t handle)
 
 static void drop(struct trace *trace, struct entry *entry)
 {
-    struct suspect *suspects = objects.searches[entry->site].suspects;
-    for (size_t i = 0; i < SUSPECTS; i++)
-        if (suspects[i].handle == entry->handle)
-            suspects[i].handle = 0;
+    struct candidate *candidates = objects.searches[entry->site].candidates;
+    for (size_t i = 0; i < CANDIDATES; i++)
+        if (candidates[i].handle == entry->handle)
+            candidates[i].handle = 0;
     trace->sites[entry->site].held.live -= (int64_t)entry->references;
     trace->sites[entry->site].held.bytes -= entry->bytes;
     *entry = (struct entry){0};
@@ -159,9 +159,10 @@ static void hold(struct trace_holding *held, int64_t references)
     held->peak = held->live > held->peak ? held->live : held->peak;
 }
 
-static void convict_survivor(struct trace_site *site, struct site_search *search)
+static void adopt_survivors_stack(struct trace_site *site, struct site_search *search)
 {
-    for (struct suspect *each = search->suspects; each < search->suspects + SUSPECTS; each++) {
+    for (struct candidate *each = search->candidates; each < search->candidates + CANDIDATES;
+         each++) {
         if (!each->handle || search->peak < each->peak + 2 + each->peak / 8)
             continue;
         memcpy(site->frames, each->frames, sizeof site->frames);
@@ -170,27 +171,28 @@ static void convict_survivor(struct trace_site *site, struct site_search *search
         if (each->script.line)
             site->script = each->script;
         search->resumes_at = search->peak + search->peak / 2;
-        memset(search->suspects, 0, sizeof search->suspects);
+        memset(search->candidates, 0, sizeof search->candidates);
     }
 }
 
 /* Where the new object's stack is to go, or NULL if none is wanted. */
-static struct suspect *choose_suspect(struct trace_site *site, struct site_search *search,
-                                      uintptr_t handle)
+static struct candidate *choose_candidate(struct trace_site *site, struct site_search *search,
+                                          uintptr_t handle)
 {
     search->created_since_peak += search->created_since_peak < MOST_TRIES;
     if (site->held.live > search->peak) {
         search->peak = site->held.live;
         search->tries = 2 * search->created_since_peak;
         search->created_since_peak = 0;
-        convict_survivor(site, search);
+        adopt_survivors_stack(site, search);
     }
     if (!search->tries || search->peak < search->resumes_at || !site->caller)
         return NULL;
-    for (struct suspect *each = search->suspects; each < search->suspects + SUSPECTS; each++)
+    for (struct candidate *each = search->candidates; each < search->candidates + CANDIDATES;
+         each++)
         if (!each->handle) {
             search->tries--;
-            *each = (struct suspect){.handle = handle, .peak = search->peak};
+            *each = (struct candidate){.handle = handle, .peak = search->peak};
             return each;
         }
     return NULL;
@@ -213,7 +215,7 @@ static void enter(struct trace *trace, const struct traced_call *call, const cha
     if (known)
         drop(trace, known);
     struct trace_site *site = find_site(trace, call->call, type, caller);
-    struct suspect *suspect = NULL;
+    struct candidate *candidate = NULL;
     if (FLIGHT_LOAD(objects.released[released_slot(object.handle)]) == object.handle)
         FLIGHT_STORE(objects.released[released_slot(object.handle)], 0);
     if (site) {
@@ -221,16 +223,16 @@ static void enter(struct trace *trace, const struct traced_call *call, const cha
         *make_room(trace, object.handle) = object;
         hold(&site->held, object.references);
         site->held.bytes += object.bytes;
-        suspect = choose_suspect(site, &objects.searches[object.site], object.handle);
+        candidate = choose_candidate(site, &objects.searches[object.site], object.handle);
     }
     pthread_mutex_unlock(&lock);
-    if (!suspect)
+    if (!candidate)
         return;
-    unwind(call->api, suspect->frames);
-    python_find_place(&suspect->script);
+    unwind(call->api, candidate->frames);
+    python_find_place(&candidate->script);
     if (!site->frames[0]) {
-        memcpy(site->frames, suspect->frames, sizeof site->frames);
-        site->script = suspect->script;
+        memcpy(site->frames, candidate->frames, sizeof site->frames);
+        site->script = candidate->script;
     }
 }
 

@@ -160,7 +160,7 @@ uint64_t samples_look(struct trace *trace, uint64_t iteration)
     look.heap_libc = NAN;
     look.heap_floor = sampler.heap_floor = fmin(sampler.heap_floor, look.heap);
     look.objects = objects_sample(trace, false, false);
-    takings_sample(&look);
+    usage_sample(&look);
     /* The very last may come after the loop, as when the program reads its result. */
     trace->look = sampler.look;
     sampler.look = look;
@@ -208,7 +208,7 @@ uint64_t samples_take(struct trace *trace, uint64_t iteration, bool has_waited)
         .heap_libc = trace->counts_heap ? libc_heap_if_due() : NAN,
         .objects = objects_sample(trace, has_doubled, is_new_phase),
     };
-    takings_sample(&sample);
+    usage_sample(&sample);
     dl_iterate_phdr(count_libraries, &sample.libraries);
     sample.heap_floor = fmin(sampler.heap_floor, sample.heap);
     sampler.heap_floor = NAN;

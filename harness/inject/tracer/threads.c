@@ -36,7 +36,7 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
     if (!next)
         next = (__typeof__(pthread_create) *)dlsym(RTLD_NEXT, "pthread_create");
     __typeof__(pthread_create) *create = next;
-    takings_add(__builtin_return_address(0), TAKEN_THREADS, 1);
+    usage_add(__builtin_return_address(0), USAGE_THREADS, 1);
     struct start *start = thread_side() == SIDE_PROGRAM ? malloc(sizeof *start) : NULL;
     if (!start)
         return create(thread, attributes, routine, argument);

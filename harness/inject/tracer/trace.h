@@ -65,7 +65,7 @@ struct trace_signature {
 enum side { SIDE_PROGRAM, SIDE_DRIVER, SIDES };
 
 /* Mapped bytes and mappings, less those given back; and threads ever started. */
-enum taking { TAKEN_BYTES, TAKEN_MAPPINGS, TAKEN_THREADS, TAKINGS };
+enum usage { USAGE_BYTES, USAGE_MAPPINGS, USAGE_THREADS, USAGE_KINDS };
 
 /* Taken as an iteration ends. NAN is a reading that was not taken. */
 struct trace_sample {
@@ -77,7 +77,7 @@ struct trace_sample {
     double heap, heap_libc, objects;
     double heap_floor; /* the least that it was at a look since the sample before */
     bool is_look;      /* a quick one between two samples */
-    int64_t taken[SIDES][TAKINGS];
+    int64_t usage[SIDES][USAGE_KINDS];
 };
 
 struct trace_holding {

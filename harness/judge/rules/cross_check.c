@@ -1,12 +1,13 @@
 /* No one reading is enough: each has ways to mislead that another does not share. */
 #include "judge/rules/common.h"
 
-#define TCACHE_BYTES (256 * KIB)    /* the most that glibc keeps for one thread */
-#define EXACT_WIDTH 0.1             /* of a rate's interval, relative to the rate */
-#define CREEP_BYTES (2 * MIB)       /* irregular growth that scattered free space accounts for */
-#define CREEP_SHARE 0.1             /* the same, as a share of the level before it */
-#define MOST_CREEP_BYTES (32 * MIB) /* of resident memory, however large the process */
-#define CODE_PAGES_BYTES (16 * MIB) /* of libraries, that a process may touch late */
+#define TCACHE_BYTES (256 * KIB)      /* the most that glibc keeps for one thread */
+#define LEAST_BYTES_APART (128 * KIB) /* of the two heap figures, if one misses blocks */
+#define EXACT_WIDTH 0.1               /* of a rate's interval, relative to the rate */
+#define CREEP_BYTES (2 * MIB)         /* irregular growth that scattered free space accounts for */
+#define CREEP_SHARE 0.1               /* the same, as a share of the level before it */
+#define MOST_CREEP_BYTES (32 * MIB)   /* of resident memory, however large the process */
+#define CODE_PAGES_BYTES (16 * MIB)   /* of libraries, that a process may touch late */
 #define EVEN_CREEP_BYTES (256 * KIB)
 #define EVEN_SHARE 0.7 /* growth is even if its interval begins above this share of the rate */
 
@@ -83,7 +84,7 @@ void judge_uncounted_heap(struct judge *judge)
         /* Headers make the smallest blocks a third larger than their usable size. */
         double counted = reading_leaks(heap) ? 2 * heap->judgement.high : 0;
         if ((theirs->low - counted) * (theirs->end - theirs->onset) > caches * TCACHE_BYTES &&
-            moved_apart(libc, heap) > TCACHE_BYTES / 2) {
+            moved_apart(libc, heap) > LEAST_BYTES_APART) {
             libc->is_judged = true;
             theirs->rule = judge->rule;
             libc->remark = "These blocks are allocated past soak's count, as under RTLD_DEEPBIND.";

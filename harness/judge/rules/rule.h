@@ -36,9 +36,10 @@ struct judge {
 enum stage {
     STAGE_SELECT,  /* sets readings aside before any is judged */
     STAGE_MEASURE, /* judges each series alone */
+    STAGE_HEAP,    /* settles the heap's verdict, on which those of other readings depend */
     STAGE_CHECK,   /* corrects the verdicts of a process's readings by one another */
     STAGE_FIND,    /* makes the findings */
-    /* Looks at the findings and may set readings aside. Then CHECK and FIND are done anew, and the
+    /* Looks at the findings and may set readings aside. Then HEAP to FIND are done anew, and the
      * rule is applied again, since a reading that is gone no longer explains others. */
     STAGE_REVIEW,
     STAGE_ATTRIBUTE, /* adds owners, sites and the like to the findings, which are now final */

@@ -7,7 +7,7 @@
 #define LEAST_TAKEN 0.5   /* of the leak's growth, which is measured over another span */
 #define OTHERS_SHARE 0.25 /* of that side's, at the most */
 
-enum { LEAST_TAKINGS_FOR_DRIVER = 4 }; /* fewer may be its warm-up */
+enum { LEAST_REQUESTS_OF_DRIVER = 4 }; /* fewer may be its warm-up */
 enum { SITES_KEPT = 8 };               /* with so many, there may be more */
 
 /* Objects in a cache that has filled are not counted against the program. */
@@ -190,7 +190,7 @@ static void blame_taker(const struct judge *judge, const struct watched_phase *p
         leave_unowned(leak, "the program also holds more and more objects");
     } else if (took_it(phase, leak, drivers, programs) &&
                (leak->metric->id == METRIC_THREADS ? drivers->threads : drivers->mappings) >=
-                   LEAST_TAKINGS_FOR_DRIVER) {
+                   LEAST_REQUESTS_OF_DRIVER) {
         leak->owner = OWNER_DRIVER;
         texts_addf(&leak->explanation, "What grows was taken inside the driver, and no object that "
                                        "the program keeps holds it.");

@@ -6,9 +6,7 @@ const struct rule watch_rules[] = {
     {"process_end", STAGE_SELECT, require_good_ends},
     {"phase_not_judged", STAGE_SELECT, select_phases},
     {"main_phase", STAGE_SELECT, describe_phases},
-    {"level_floor", STAGE_CHECK, clear_heap_over_level_floor},
-    /* Again, since the heap may only now be known to be level. */
-    {"creep_under_level_heap", STAGE_CHECK, clear_creep},
+    {"level_floor", STAGE_HEAP, clear_heap_over_level_floor},
     {"heap_holds", STAGE_CHECK, bound_what_heap_holds},
     {"objects_hold", STAGE_CHECK, bound_what_objects_hold},
     {"tool_explains", STAGE_CHECK, clear_tool_growth},
