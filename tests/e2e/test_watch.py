@@ -50,6 +50,13 @@ def test_a_forgotten_event_is_the_programs(soak):
     assert (f"1 cl_event an iteration, from {WRITE} at {place_of('the write')}, never released"
             in result.report["summary"])
     assert soak.report(result.folder).finding == leak
+    assert "as it ends" not in result.stderr
+
+
+def test_events_that_are_released_only_at_the_end_are_said_to_be(soak):
+    result = watch(soak, *loop(N, "release-at-end"))
+    assert (result.finding["owner"], result.finding["metric"]) == ("program", "objects")
+    assert "The program does as it ends" in result.stderr
 
 
 def test_the_mended_program_over_a_leaking_driver_has_the_driver_blamed(soak):

@@ -18,6 +18,7 @@ static cl_context context;
 static cl_command_queue queue;
 static cl_kernel kernel;
 static cl_mem counter;
+static cl_event *kept_events;
 static void *volatile hoard;
 
 static bool has(const char *habit)
@@ -82,7 +83,9 @@ static cl_uint iterate(cl_uint number)
     for (int i = 0; i < LAUNCHES; i++)
         check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, 0, NULL, NULL));
     check(clEnqueueReadBuffer(queue, counter, CL_TRUE, 0, 4, &result, 0, NULL, NULL));
-    if (!has("forget"))
+    if (kept_events)
+        kept_events[number - 1] = sent;
+    else if (!has("forget"))
         check(clReleaseEvent(sent));
     if (has("hoard"))
         keep_memory(NULL);
@@ -158,12 +161,16 @@ int main(int argc, char **argv)
         launch_without_waiting(iterations);
         return 0;
     }
+    if (has("release-at-end"))
+        kept_events = calloc(iterations, sizeof(cl_event));
     for (unsigned long i = 1; i <= iterations; i++) {
         sum += iterate((cl_uint)i);
         /* So that soak reads /proc often enough, however fast the driver is. */
         if (i % (iterations / 100 + 1) == 0)
             usleep(2000);
     }
+    for (unsigned long i = 0; kept_events && i < iterations; i++)
+        check(clReleaseEvent(kept_events[i]));
     for (unsigned long i = 0; has("reads-after") && i < 5 * iterations; i++)
         check(clEnqueueReadBuffer(queue, counter, CL_TRUE, 0, 4, &(cl_uint){0}, 0, NULL, NULL));
     for (unsigned long i = 0; has("second-phase") && i < 8 * iterations; i++) {

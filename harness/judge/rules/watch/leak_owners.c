@@ -2,8 +2,9 @@
  * library's if that allocates it, the driver's if it allocates what no kept object accounts for. */
 #include "judge/rules/watch/watch.h"
 
-#define MINOR_SHARE 0.1   /* of a heap leak: an owner with less gets no finding of its own */
-#define SAME_RATE 0.02    /* the sites' own rates stand if their sum is this close */
+#define MINOR_SHARE 0.1 /* of a heap leak: an owner with less gets no finding of its own */
+#define SAME_RATE 0.02  /* the sites' own rates stand if their sum is this close */
+#define NEARLY_ALL 0.9
 #define LEAST_TAKEN 0.5   /* of the leak's growth, which is measured over another span */
 #define OTHERS_SHARE 0.25 /* of that side's, at the most */
 
@@ -39,6 +40,15 @@ static void add_site(struct finding *leak, const struct leak_site *site,
     LIST_ADD(leak->sites, copy);
 }
 
+static bool are_released_at_end(const struct judge *judge, const struct watched_phase *phase)
+{
+    const struct judged *objects = phase_reading(judge, phase, METRIC_OBJECTS);
+    if (!reading_leaks(objects))
+        return false;
+    double released = objects->judgement.level - process_of(judge, phase)->at_exit.objects;
+    return released > NEARLY_ALL * judgement_growth(&objects->judgement);
+}
+
 static void blame_objects(const struct judge *judge, const struct watched_phase *phase,
                           struct finding *leak)
 {
@@ -63,6 +73,9 @@ static void blame_objects(const struct judge *judge, const struct watched_phase 
                    "%s took them%s%s. Either the program keeps that library's objects alive, or "
                    "the library leaks.",
                    maker.library, *maker.entry_point ? " in " : "", maker.entry_point);
+    if (are_released_at_end(judge, phase))
+        texts_addf(&leak->explanation, "The loop never releases them. The program does as it "
+                                       "ends, but in a long run they pile up until then.");
     if (is_python(process))
         texts_addf(&leak->explanation,
                    "Python releases these when nothing refers to them any more, so look for "
