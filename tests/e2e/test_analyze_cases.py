@@ -186,9 +186,15 @@ EPISODES = {
         [2000] * 400 + ramp(2000, 5000, 800))] + [9000] * 900),
     "under teeth, until the next job": (4, [mib + 100 * (i % 23) for i, mib in enumerate(
         [4000] * 400 + ramp(4000, 7500, 400))] + [12000] * 700),
-    "teeth of hours, then idle": (4, ramp(4000, 6300, 200) * 6 + IDLE),
+    "long teeth, then idle": (4, ramp(4000, 6300, 100) * 6 + IDLE),
+    "lives of ten hours, then idle": (1, ramp(1000, 2770, 600) * 3 + IDLE),
     "ever larger jobs with teeth": (0, sum(([0] * 3 + ramp(low, low + 1500, 30) * 8
                                             for low in (3800, 4400, 10000)), [])),
+    "what stays between jobs of any size": (1, sum(([100 + 90 * job] * 3 + [size] * 40 for job, size
+                                                    in enumerate([6000, 13000, 9000] * 4)), [])),
+    "the same after five jobs": (4, sum(([100 + 90 * job] * 3 + [size] * 40 for job, size
+                                         in enumerate([6000, 13000, 9000] * 2)), [])),
+    "over brief idle spells": (1, [9 * i + (100 if i % 15 < 3 else 6000) for i in range(150)]),
     "teeth alone, then the next job": (0, ramp(4000, 6300, 23) * 35 + [12000] * 700),
     "briefly after a larger job": (4, [12000] * 400 + [0] * 5 + ramp(2000, 5000, 30)),
     "stalls near the limit and dies": (4, ramp(2000, 15800, 100) + [15800] * 300 + IDLE),
@@ -215,6 +221,16 @@ def test_episodes(soak, tmp_path, name):
     (ramp(5000, 6000, 10) + ramp(6000, 5000, 10)) * 20], ids=["dip", "bursts", "waves"])
 def test_one_gpu_is_not_taken_for_several_in_turn(soak, tmp_path, levels):
     analyze_gpu(soak, tmp_path, levels, seconds=1).assert_passed()
+
+
+@pytest.mark.parametrize("levels, samples", [
+    ([30000, 30120, 30040, 30200], 300), ([30000, 30120, 30040, 30200], 3000),
+    ([30000] * 8 + [4] * 8, 300)], ids=["short", "long", "half idle"])
+def test_gpus_in_turn_are_told_apart_though_their_job_starts_late(soak, tmp_path, levels, samples):
+    (tmp_path / "log").write_text("memory.used [MiB]\n" + "".join(
+        f"{4 if sample < 3 else mib + (gpu == 1) * 150 * sample // samples} MiB\n"
+        for sample in range(samples) for gpu, mib in enumerate(levels)))
+    assert soak("analyze", "log").finding["process"] == "GPU 1"
 
 
 @pytest.mark.parametrize("levels, grown", [

@@ -19,7 +19,7 @@ class Neighbour(subprocess.Popen):
     """Another user of the mock GPU."""
 
     def __init__(self, folder):
-        super().__init__([FAULTS / "mock_nvml" / "mock_neighbour"], env=mock_cuda.environment(folder),
+        super().__init__([FAULTS / "mock_nvml/mock_neighbour"], env=mock_cuda.environment(folder),
                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def do(self, action, number):

@@ -200,6 +200,21 @@ static void a_late_leak_under_a_few_teeth_has_its_own_onset_and_rate(void **stat
     assert_float_equal(found.rate, 10, 1);
 }
 
+static double step_at, rate_past_step;
+SHAPE(step_under_teeth, rate_past_step *i + 40 * fmod(i, 27000) + (i > step_at) * 9e6)
+
+static void one_step_under_teeth_neither_is_a_leak_nor_hides_one(void **state)
+{
+    (void)state;
+    for (int percent = 25; percent < 75; percent++) {
+        step_at = percent * 0.01 * RUN;
+        rate_past_step = 0;
+        assert_int_not_equal(judge(step_under_teeth, 5).verdict, GROWTH_LEAK);
+        rate_past_step = 10;
+        assert_int_not_equal(judge(step_under_teeth, 5).verdict, GROWTH_CLEAN);
+    }
+}
+
 SHAPE(coarse_in_noise, 65536 * floor((10 * i + 10 * jitter((size_t)i)) / 65536))
 
 static void steps_that_noise_shifts_are_one_leak_from_the_start(void **state)
@@ -223,6 +238,21 @@ static void a_floor_that_rises_under_dense_bursts_is_a_leak(void **state)
         if (found.verdict != GROWTH_LEAK || fabs(found.rate - 10) > 1)
             fail_msg("%zu points: %s, %g", count, found.rule, found.rate);
     }
+}
+
+SHAPE(late_under_dense_bursts, under_dense_bursts(i) - 10 * fmin(i, 0.55 * RUN))
+SHAPE(over_dips, 10 * i - (fmod(i, 25000) < 3000) * 2e7)
+
+static void a_late_floor_and_a_top_over_dips_are_leaks(void **state)
+{
+    (void)state;
+    shape *shapes[] = {late_under_dense_bursts, over_dips};
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        for (size_t count = 120; count <= POINTS; count += 30) {
+            struct judgement found = judge_with(shapes[i], count, 5, (struct judge_options){0});
+            if (found.verdict != GROWTH_LEAK || fabs(found.rate - 10) > 1)
+                fail_msg("shape %zu, %zu points: %s, %g", i, count, found.rule, found.rate);
+        }
 }
 
 static double tooth_length;
@@ -327,6 +357,8 @@ int main(void)
         cmocka_unit_test(a_late_leak_under_a_few_teeth_has_its_own_onset_and_rate),
         cmocka_unit_test(steps_that_noise_shifts_are_one_leak_from_the_start),
         cmocka_unit_test(a_floor_that_rises_under_dense_bursts_is_a_leak),
+        cmocka_unit_test(one_step_under_teeth_neither_is_a_leak_nor_hides_one),
+        cmocka_unit_test(a_late_floor_and_a_top_over_dips_are_leaks),
         cmocka_unit_test(a_teardown_in_the_last_sample_gives_no_leak_back),
         cmocka_unit_test(few_points_suffice_only_after_a_death),
         cmocka_unit_test(thinning_adds_no_trend),

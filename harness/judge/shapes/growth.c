@@ -5,6 +5,7 @@
 /* Intervals, relative to the rate. */
 #define SHARP 0.3 /* a climb that is known this well needs no second look */
 #define BLUNT 1.2 /* still better than no leak found */
+#define EVEN_OVER_DIPS 0.8
 #define ROUNDING 1e-3
 
 #define ABOUT_AS_SHARP 1.5 /* one interval, relative to another */
@@ -13,6 +14,9 @@
 #define BURSTS_A_LEAK 2.5 /* a leak under bursts lasts at least as long as so many */
 #define FLOOR_SHARE 0.2   /* of the points, that must be left without the bursts */
 #define LARGE_BURST 0.3   /* of the largest */
+#define DIP_REACH 0.04
+#define SHARE_OVER_DIPS 0.6 /* of the points, that must be left without the dips */
+#define LEAK_OVER_DIPS 0.5  /* its least length */
 #define LARGE_DROP 0.2
 #define LONGEST_TOOTH 0.8
 #define BEYOND_SMALL_STEPS 5.0 /* what a rising floor or rising waves must gain in the run */
@@ -70,6 +74,26 @@ static bool leaks_under_bursts(const struct trial *trial, struct judgement *foun
     double widest = found->verdict == GROWTH_LEAK ? SHARP : BLUNT;
     *found = judge_climb(&floor, trial->options);
     return is_sharp_leak(found, widest) && found->end - found->onset > BURSTS_A_LEAK * BURST_REACH;
+}
+
+/* Growth above dips, as when a device is idle between jobs that each begin where the last ended. */
+static bool leaks_over_dips(const struct trial *trial, struct judgement *found)
+{
+    if (found->verdict == GROWTH_LEAK)
+        return false;
+    struct curve mirrored = *trial->curve, top;
+    for (size_t i = 0; i < mirrored.count; i++)
+        mirrored.y[i] = -mirrored.y[i];
+    curve_without_bursts(&mirrored, DIP_REACH, &top);
+    if (top.count == mirrored.count ||
+        top.count < LEAST_LEAK_POINTS + (size_t)(SHARE_OVER_DIPS * (double)mirrored.count))
+        return false;
+    for (size_t i = 0; i < top.count; i++)
+        top.y[i] = -top.y[i];
+    *found = judge_climb(&top, trial->options);
+    return is_sharp_leak(found, EVEN_OVER_DIPS) && found->end - found->onset > LEAK_OVER_DIPS &&
+           curve_swings(trial->curve, SETTLED, 1).deepest_fall >
+               LARGE_DROP * judgement_growth(found);
 }
 
 /* Something given back once does not undo a leak that has since made up for it. */
@@ -239,13 +263,10 @@ static const struct {
     const char *name;
     bool (*applies)(const struct trial *trial, struct judgement *found);
 } series_rules[] = {
-    {"growth_under_bursts", leaks_under_bursts},
-    {"growth_past_a_drop", leaks_past_a_drop},
-    {"sawtooth", is_sawtooth},
-    {"growth_under_swings", leaks_under_swings},
-    {"given_back", was_given_back},
-    {"returns_to_floor", returns_to_floor},
-    {"late_rise", rises_late},
+    {"growth_under_bursts", leaks_under_bursts}, {"growth_over_dips", leaks_over_dips},
+    {"growth_past_a_drop", leaks_past_a_drop},   {"sawtooth", is_sawtooth},
+    {"growth_under_swings", leaks_under_swings}, {"given_back", was_given_back},
+    {"returns_to_floor", returns_to_floor},      {"late_rise", rises_late},
     {"too_few_samples", has_too_few_for_a_leak},
 };
 

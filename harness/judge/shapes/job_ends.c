@@ -72,12 +72,16 @@ static bool stays_after(const struct series_trial *trial, struct piece job,
                         const struct judgement *fit)
 {
     double values[FLOOR_SAMPLES];
-    size_t window = window_of(job), count = 0;
-    if (job.end + window > trial->count)
+    size_t rest = trial->count - job.end, count = 0;
+    size_t window = window_of((struct piece){0, trial->count}); /* to outlast a burst */
+    if (!rest)
         return false;
+    /* So near the end, a fall cannot show whether it is only one bad reading. */
+    double share = rest < window ? 0 : FLOOR_QUANTILE;
+    window = rest < window ? rest : window;
     for (size_t at = job.end; at < job.end + window; at += 1 + window / FLOOR_SAMPLES)
         values[count++] = trial->points[at].value;
-    double change = (quantile(values, count, FLOOR_QUANTILE) - fit->level) / judgement_growth(fit);
+    double change = (quantile(values, count, share) - fit->level) / judgement_growth(fit);
     return change > -LEAST_FALL && change < LEAST_RISE;
 }
 

@@ -128,8 +128,9 @@ static bool levels_off(const struct part *part)
 static bool grows_until_exit(const struct part *part)
 {
     bool is_last_tooth = part->is_tooth && part->episode->follows_tooth;
-    return part->episode->has_exited && part->is_even && !is_last_tooth &&
-           (spans(part, LONG_BEFORE_EXIT) || took(part, VERY_LONG_CLIMB_SECONDS));
+    return part->episode->has_exited && part->is_even &&
+           ((spans(part, LONG_BEFORE_EXIT) && !is_last_tooth) ||
+            took(part, VERY_LONG_CLIMB_SECONDS));
 }
 
 static bool last_job_grows(const struct part *part)

@@ -10,8 +10,7 @@
 #define OVERDUE_SLACK 0.03
 #define FULL_CORRELATION 1.01 /* a little over 1, to divide by the difference */
 #define BEYOND_BLUR 1.5
-#define CLEARLY_BENT 0.33 /* of the squares that a straight floor leaves */
-#define ONE_STEP 0.85     /* of all that the floor has gained */
+#define LONE_STEP 3.0 /* times any other change between two troughs */
 
 /* The floor's slope, in units of its margin. */
 #define LEAK_AMONG_FEW 1.7
@@ -22,12 +21,13 @@
 #define STOPS 0.25
 
 enum { FEW_TROUGHS = 5, TREND_TROUGHS = 10, MARGIN_ERRORS = 3, MORE_TEETH = 4 };
-enum { ONSETS_TRIED = 32 };
 
 struct troughs {
     struct curve floor;
-    double blur;  /* how far a tooth climbs between two points, which hides its true foot */
-    double noise; /* the standard error of a trough from the scatter within its tooth */
+    double blur;       /* how far a tooth climbs between two points, which hides its true foot */
+    double noise;      /* the standard error of a trough from the scatter within its tooth */
+    double step;       /* that was taken out of the floor */
+    bool ends_in_step; /* which is left in, since it may be the start of a leak */
 };
 
 static double usual_slope(const double *x, const double *y, size_t count)
@@ -73,48 +73,53 @@ static bool find_troughs(const struct curve *curve, const struct jumps *drops,
     return teeth >= 2 && median(climbs, teeth) > LEAST_CLIMB;
 }
 
-/* As when a larger job with teeth follows a smaller one. */
-static bool rises_in_one_step(const struct curve *floor)
+static double usual_change(const struct curve *floor)
 {
-    /* The tooth in which it comes may get a trough between the two levels. */
-    size_t reach = floor->count > FEW_TROUGHS ? 2 : 1;
+    double changes[MOST_JUMPS];
+    for (size_t i = 1; i < floor->count; i++)
+        changes[i - 1] = floor->y[i] - floor->y[i - 1];
+    return median(changes, floor->count - 1);
+}
+
+/* The largest change between neighbours, but for the two that lead up to `top`. */
+static double largest_change_apart(const struct curve *floor, size_t top)
+{
     double largest = 0;
-    for (size_t i = reach; i < floor->count; i++)
-        largest = fmax(largest, floor->y[i] - floor->y[i - reach]);
-    return largest > ONE_STEP * (floor->y[floor->count - 1] - floor->y[0]);
+    for (size_t i = 1; i < floor->count; i++)
+        if (i != top && i != top - 1)
+            largest = fmax(largest, fabs(floor->y[i] - floor->y[i - 1]));
+    return largest;
 }
 
-/* A floor that is level up to `onset`, and follows the line from there. */
-struct floor_fit {
-    struct line line;
-    double onset;
-    double squares, spread; /* sums of squares: of the residuals, and of x around its mean */
-};
-
-static struct floor_fit fit_from(const struct curve *floor, double onset)
+/* One step, as when a larger job follows, is no leak. The tooth in which it comes has a false
+ * trough, so it is measured across that. */
+static void remove_step(struct troughs *troughs)
 {
-    double x[MOST_JUMPS], mean = 0;
-    for (size_t i = 0; i < floor->count; i++) {
-        x[i] = fmax(floor->x[i], onset);
-        mean += x[i] / (double)floor->count;
+    struct curve *floor = &troughs->floor;
+    if (floor->count < FEW_TROUGHS)
+        return;
+    double usual = usual_change(floor), step = 0, clearest = 0;
+    size_t top = 0;
+    for (size_t i = 2; i < floor->count; i++) {
+        double height = floor->y[i] - floor->y[i - 2] - 2 * usual;
+        double excess = height - LONE_STEP * largest_change_apart(floor, i);
+        if (excess > clearest) {
+            clearest = excess;
+            step = height;
+            top = i;
+        }
     }
-    struct floor_fit fit = {line_fit(x, floor->y, floor->count), onset, 0, 0};
-    for (size_t i = 0; i < floor->count; i++) {
-        fit.squares += pow(floor->y[i] - line_at(fit.line, x[i]), 2);
-        fit.spread += pow(x[i] - mean, 2);
-    }
-    return fit;
-}
-
-static struct floor_fit fit_floor(const struct curve *floor)
-{
-    struct floor_fit straight = fit_from(floor, 0), best = straight;
-    double first = floor->x[0], latest = floor->x[floor->count - 2];
-    for (int i = 1; i <= ONSETS_TRIED && floor->count >= FEW_TROUGHS; i++) {
-        struct floor_fit bent = fit_from(floor, first + (latest - first) * i / ONSETS_TRIED);
-        best = bent.line.slope > 0 && bent.squares < best.squares ? bent : best;
-    }
-    return best.squares < CLEARLY_BENT * straight.squares ? best : straight;
+    /* A floor that otherwise falls is part of a wave. */
+    if (!top || floor->y[floor->count - 1] - floor->y[0] < step - step / LONE_STEP)
+        return;
+    troughs->ends_in_step =
+        top + 1 == floor->count && floor->y[top] - floor->y[top - 1] > step / LONE_STEP;
+    if (troughs->ends_in_step)
+        return;
+    troughs->step = step;
+    floor->y[top - 1] = floor->y[top - 2] + usual;
+    for (size_t i = top; i < floor->count; i++)
+        floor->y[i] -= step;
 }
 
 /* Too few troughs to show their own scatter, but the teeth say how exact they are. */
@@ -134,7 +139,7 @@ static void judge_few_troughs(const struct troughs *troughs, struct judgement *j
     size_t middle = floor->count - (rising > 2 ? (rising + 1) / 2 : 2);
     double late = line_fit(floor->x + middle, floor->y + middle, floor->count - middle).slope;
     if (rate > (rising > FEW_TROUGHS ? LEAK_AMONG_MANY : LEAK_AMONG_FEW) * margin && rising > 2 &&
-        late > KEEPS_UP * rate && !rises_in_one_step(floor))
+        late > KEEPS_UP * rate && !troughs->ends_in_step)
         judgement->verdict = GROWTH_LEAK;
     else if (rate > margin && late > STOPS * rate)
         judgement->verdict = GROWTH_INCONCLUSIVE;
@@ -144,7 +149,7 @@ bool judge_sawtooth(const struct curve *curve, const struct judge_options *optio
                     struct judgement *judgement)
 {
     struct jumps drops = jumps_find(curve, DOWNWARDS, LARGE_DROP);
-    struct troughs troughs;
+    struct troughs troughs = {.step = 0};
     if (drops.count < 2 || !find_troughs(curve, &drops, &troughs))
         return false;
     double longest = 0;
@@ -153,6 +158,7 @@ bool judge_sawtooth(const struct curve *curve, const struct judge_options *optio
     if (1 - drops.items[drops.count - 1].x > OVERDUE * longest + OVERDUE_SLACK)
         return false;
 
+    remove_step(&troughs);
     judge_few_troughs(&troughs, judgement);
     if (troughs.floor.count >= TREND_TROUGHS) {
         struct judgement trend = judge_trend(&troughs.floor, options);
@@ -175,6 +181,8 @@ bool judge_sawtooth(const struct curve *curve, const struct judge_options *optio
     if (longest > LONG_TOOTH)
         judgement->could_miss =
             fmax(judgement->could_miss, (jumps_largest(&drops) + options->step) / longest);
+    judgement->level += troughs.step;
+    judgement->could_miss += troughs.step;
     judgement->end = 1;
     judgement->more = fmax(1, MORE_TEETH * longest);
     return true;

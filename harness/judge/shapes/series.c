@@ -5,6 +5,7 @@
 
 #define BETWEEN_JOBS 0.75    /* of the growth of a series whose jobs only differ in size */
 #define EVEN_ACROSS_JOBS 1.0 /* the widest interval, over the rate */
+#define EXITS_GO_ON 0.75     /* of the series */
 #define CLEARLY_LARGER 1.2   /* else the first of two climbs is the one that is told */
 
 enum { BEYOND_STEPS = 8, NOISE_SAMPLES = 1024, MORE_FOR_FEW_POINTS = 4 };
@@ -92,13 +93,40 @@ static struct parts judge_parts(const struct series_trial *trial, enum episode_e
 static struct judgement judge_jobs(const struct series_trial *trial, struct judgement whole,
                                    const struct parts *jobs)
 {
+    /* Teeth are gains too, so gains count only if the whole grows evenly. */
+    double gains = is_sharp_leak(&whole, EVEN_ACROSS_JOBS) ? jobs->gains : 0;
     if (whole.verdict == GROWTH_CLEAN ||
-        (is_sharp_leak(&whole, EVEN_ACROSS_JOBS) &&
-         jobs->gains + fabs(jobs->idle_rise) > (1 - BETWEEN_JOBS) * judgement_growth(&whole)))
+        (whole.verdict == GROWTH_LEAK &&
+         gains + fabs(jobs->idle_rise) > (1 - BETWEEN_JOBS) * judgement_growth(&whole)))
         return whole;
     struct judgement last = judge_episode(trial->points + jobs->last.first,
                                           jobs->last.end - jobs->last.first, trial->options);
     return last.verdict == GROWTH_CLEAN || whole.verdict == GROWTH_LEAK ? last : whole;
+}
+
+/* What stays after each exit belongs to something that outlives the jobs, whatever their sizes. */
+static struct judgement judge_idle_levels(const struct series_trial *trial)
+{
+    struct LIST_OF(struct point) levels = {0};
+    for (struct episode job = {0}; job.end < trial->count;) {
+        job = episode_after(trial, job, AT_EXIT);
+        if (job.has_exited)
+            LIST_ADD(levels, ((struct point){trial->points[job.end].iteration,
+                                             trial->points[job.end].seconds, job.after}));
+    }
+    struct judge_options options = trial->options;
+    options.cut_short = true;
+    struct judgement found =
+        levels.count ? judge_episode(levels.items, levels.count, options) : (struct judgement){0};
+    /* A job whose bursts double its memory seems to exit after each, but not for long. */
+    bool goes_on = found.end - trial_along(trial, 0) > EXITS_GO_ON * trial->span;
+    bool is_proven =
+        goes_on && levels.count >= LEAST_EPISODE_POINTS && is_sharp_leak(&found, EVEN_ACROSS_JOBS);
+    free(levels.items);
+    if (found.verdict != GROWTH_LEAK || found.gained <= trial->falls.least)
+        return (struct judgement){0};
+    found.more = found.end - found.onset;
+    return ruled(found, is_proven ? GROWTH_LEAK : GROWTH_INCONCLUSIVE, "growth_between_jobs");
 }
 
 struct judgement judge_series(const struct point *points, size_t count,
@@ -125,6 +153,8 @@ struct judgement judge_series(const struct point *points, size_t count,
     bool has_exit = jobs.count > 1;
     if (has_exit) {
         whole = judge_jobs(&trial, whole, &jobs);
+        struct judgement idle = judge_idle_levels(&trial);
+        whole = idle.verdict > whole.verdict ? idle : whole;
         whole.could_miss = fmax(whole.could_miss, fmax(jobs.fastest, teeth.fastest));
     }
     if (worst.verdict == GROWTH_CLEAN && whole.verdict == GROWTH_CLEAN)

@@ -5,6 +5,7 @@
 
 #include "judge/shapes/curve.h"
 #include "judge/shapes/growth.h"
+#include "judge/shapes/stats.h"
 
 #define WARM_UP 0.08 /* steps and swings before this prove nothing */
 #define SETTLED 0.1  /* levels before this are not yet the process's own */
@@ -28,6 +29,16 @@ enum staircase { NO_STAIRS, IRREGULAR_STAIRS, REGULAR_STAIRS };
 /* Growth in a few sudden steps. Regular ones are a leak. */
 enum staircase judge_staircase(const struct curve *curve, const struct jumps *rises,
                                const struct judge_options *options, struct judgement *judgement);
+
+/* A floor that is level up to `onset`, and follows the line from there. */
+struct floor_fit {
+    struct line line;
+    double onset;
+    double squares, spread; /* sums of squares: of the residuals, and of x around its mean */
+};
+
+/* Its onset is 0 unless a later one fits far better. */
+struct floor_fit fit_floor(const struct curve *floor);
 
 /* The floor of a curve that climbs and drops again and again. False if it is no sawtooth. */
 bool judge_sawtooth(const struct curve *curve, const struct judge_options *options,

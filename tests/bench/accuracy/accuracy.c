@@ -140,7 +140,7 @@ int main(int argc, char **argv)
 {
     if (argc == 2 && strcmp(argv[1], "rules") == 0)
         return apply_rules_to_input();
-    uint64_t first_seed = argc > 1 ? strtoull(argv[1], NULL, 10) : 3000000;
+    uint64_t first_seed = argc > 1 ? strtoull(argv[1], NULL, 10) : 5000000;
     uint64_t each = argc > 2 ? strtoull(argv[2], NULL, 10) : 2000;
     printf("| %% of series | called a leak | inconclusive | interval holds ");
     for (size_t i = 0; i < RULES; i++)

@@ -8,6 +8,11 @@
 
 #define LONGEST_TURN_SECONDS 1.5 /* that nvidia-smi takes from one GPU to the next */
 
+/* Of roughness(). */
+#define STRONG_PATTERN 0.125
+#define WEAK_PATTERN 0.5
+#define WAVE 2.0
+
 enum { SAMPLED_ROWS = 2000, ROWS_IN_A_RUN = 200, TOOTH_RISES = 5, TOOTH_RISES_PER_FALL = 3 };
 enum { USUAL_MOST_DEVICES = 8 };
 
@@ -69,19 +74,41 @@ static double change(const struct group *group, const struct table *table,
                : 0;
 }
 
-/* How much rows that are `lag` apart differ, in all judged columns. A long log is sampled in runs
- * of rows, since single rows may meet a brief dip at one lag and miss it at another. */
-static double roughness(const struct group *group, const struct table *table, size_t lag)
+/* A long log is sampled in runs, since single rows may always be of the same device. */
+static size_t next_sampled(const struct group *group, size_t at)
 {
-    double sum = 0;
-    size_t stride = ROWS_IN_A_RUN * (1 + group->count / SAMPLED_ROWS);
+    return at + 1 + ((at + 1) % ROWS_IN_A_RUN ? 0 : group->count / SAMPLED_ROWS * ROWS_IN_A_RUN);
+}
+
+/* The largest difference between neighbours that comes again `turns` rows later. */
+static double largest_recurring(const struct group *group, const struct table *table,
+                                const struct column *column, size_t turns)
+{
+    double largest = 0;
+    for (size_t at = 0; at + turns + 1 < group->count; at = next_sampled(group, at))
+        largest =
+            fmax(largest, fmin(fabs(change(group, table, column, at, at + 1)),
+                               fabs(change(group, table, column, at + turns, at + turns + 1))));
+    return largest;
+}
+
+/* How much more rows that are `lag` apart differ than neighbours, in all judged columns. If it is
+ * clipped, a job's start or one bad reading counts only as much as the devices differ. */
+static double roughness(const struct group *group, const struct table *table, size_t lag,
+                        bool is_clipped)
+{
+    double apart = 0, neighbours = 0;
     for (size_t i = 0; i < table->column_count; i++) {
         const struct column *column = &table->columns[i];
-        for (size_t first = 0; column->role == USE_JUDGED && first < group->count; first += stride)
-            for (size_t at = first; at < first + ROWS_IN_A_RUN && at + lag < group->count; at++)
-                sum += fabs(change(group, table, column, at, at + lag));
+        if (column->role != USE_JUDGED)
+            continue;
+        double most = is_clipped ? largest_recurring(group, table, column, lag) : INFINITY;
+        for (size_t at = 0; at + lag < group->count; at = next_sampled(group, at)) {
+            apart += fmin(most, fabs(change(group, table, column, at, at + lag)));
+            neighbours += fmin(most, fabs(change(group, table, column, at, at + 1)));
+        }
     }
-    return sum;
+    return neighbours > 0 ? apart / neighbours : 1;
 }
 
 /* Teeth repeat as devices in turn do, but they are long and rise from nearly each row to the next.
@@ -101,16 +128,21 @@ static bool has_teeth(const struct group *group, const struct table *table, size
 /* Without times only a strong pattern in the readings shows the turns. */
 static size_t turns_by_pattern(const struct group *group, const struct table *table)
 {
-    double neighbours = roughness(group, table, 1);
-    for (size_t turns = 2; turns <= MAX_TURNS && turns * 8 <= group->count; turns++) {
-        if (neighbours <= 8 * roughness(group, table, turns))
-            continue;
-        /* In one device's waves or bursts, neighbours are far more alike than other rows. */
-        bool is_wave =
-            turns > USUAL_MOST_DEVICES && roughness(group, table, turns / 2) > 2 * neighbours;
-        return is_wave || has_teeth(group, table, turns) ? 1 : turns;
-    }
+    for (size_t turns = 2; turns <= MAX_TURNS && turns * 8 <= group->count; turns++)
+        if (roughness(group, table, turns, true) < STRONG_PATTERN)
+            return has_teeth(group, table, turns) ? 1 : turns;
     return 1;
+}
+
+/* Evenly timed rows may still be of devices that are slow to answer. But a long pattern in which
+ * neighbours are far more alike than other rows is one device's waves or bursts. */
+static size_t turns_despite_times(const struct group *group, const struct table *table)
+{
+    size_t turns = turns_by_pattern(group, table);
+    for (size_t lag = 2; turns > USUAL_MOST_DEVICES && lag <= turns / 2; lag++)
+        if (roughness(group, table, lag, false) > WAVE)
+            return 1;
+    return turns;
 }
 
 void group_split_by_turn(struct groups *groups, size_t index, struct table *table,
@@ -125,8 +157,8 @@ void group_split_by_turn(struct groups *groups, size_t index, struct table *tabl
     if (turns == 1 && positions && groups->count == 1 && table->format->is_of_gpus &&
         fmin(gap_before(&whole, positions, 1), gap_before(&whole, positions, 2)) <=
             LONGEST_TURN_SECONDS)
-        groups->mixed_devices = turns_by_pattern(&whole, table) - 1;
-    if (turns == 1 || !(roughness(&whole, table, 1) > 2 * roughness(&whole, table, turns)))
+        groups->mixed_devices = turns_despite_times(&whole, table) - 1;
+    if (turns == 1 || roughness(&whole, table, turns, true) >= WEAK_PATTERN)
         return;
 
     struct group parts[MAX_TURNS] = {0};
