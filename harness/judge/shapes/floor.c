@@ -8,7 +8,7 @@
 #define SWING_QUANTILE 0.85 /* of the heights above it, since bursts may be the fewer points */
 #define KEEPS_UP 0.7        /* its late slope, relative to that of the whole */
 
-enum { FLOOR_BLOCKS = 12, LATE_BLOCKS = 4, COVERED_BLOCKS = 1, LEAST_FLOOR_POINTS = 48 };
+enum { FLOOR_BLOCKS = 12, LATE_BLOCKS = 4, LEAST_FLOOR_POINTS = 48 };
 enum { ONSETS_TRIED = 32, LEAST_POINTS_TO_BEND = 5 };
 
 static struct floor_fit fit_from(const struct curve *floor, double onset)
@@ -73,8 +73,7 @@ bool judge_floor(const struct curve *curve, struct judgement *judgement)
             low = curve->y[i] < curve->y[low] ? i : low;
         curve_add(&lows, curve->x[low], curve->y[low]);
     }
-    for (int i = 0; i < COVERED_BLOCKS; i++)
-        drop_highest(&lows);
+    drop_highest(&lows);
     struct floor_fit fit = fit_floor(&lows);
     double rate = fit.line.slope, rise = rate * (1 - fit.onset);
     double scatter = sqrt(fit.squares / (double)(lows.count - 2));

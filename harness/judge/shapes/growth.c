@@ -263,10 +263,16 @@ static const struct {
     const char *name;
     bool (*applies)(const struct trial *trial, struct judgement *found);
 } series_rules[] = {
-    {"growth_under_bursts", leaks_under_bursts}, {"growth_over_dips", leaks_over_dips},
-    {"growth_past_a_drop", leaks_past_a_drop},   {"sawtooth", is_sawtooth},
-    {"growth_under_swings", leaks_under_swings}, {"given_back", was_given_back},
-    {"returns_to_floor", returns_to_floor},      {"late_rise", rises_late},
+    /* Those that find growth. */
+    {"growth_under_bursts", leaks_under_bursts},
+    {"growth_over_dips", leaks_over_dips},
+    {"growth_past_a_drop", leaks_past_a_drop},
+    {"sawtooth", is_sawtooth},
+    {"growth_under_swings", leaks_under_swings},
+    /* Those that check what was found. */
+    {"given_back", was_given_back},
+    {"returns_to_floor", returns_to_floor},
+    {"late_rise", rises_late},
     {"too_few_samples", has_too_few_for_a_leak},
 };
 

@@ -3,7 +3,7 @@
 #include "judge/shapes/shapes.h"
 #include "judge/shapes/stats.h"
 
-/* Their gain is how much higher the curve is one period later. */
+/* The gain of waves is how much higher the curve is one period later. */
 #define PERIOD_STEP 0.005 /* the periods that are tried are multiples of this length */
 #define EVEN_GAIN 4.0     /* the gain, in units of its scatter */
 #define PERIODIC 2.5      /* the scatter over half a period, relative to that over a whole one */
