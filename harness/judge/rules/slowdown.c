@@ -7,6 +7,8 @@
 #define LOAD_FACTOR 1.3  /* of the share that others leave us, within which load is equal */
 #define LEAST_LENGTH 0.2 /* share of the run */
 
+#define LEAST_SECONDS 1.0 /* a shorter run has too few readings of the load to show it change */
+
 #define FULL_LOAD 102 /* percent; a little over 100, since we always get some time */
 
 enum { LEAST_POINTS = 20, LEVEL_PARTS = 6, LOAD_PARTS = 5 };
@@ -177,6 +179,12 @@ static const char *slowdown_of(const struct judge *judge, const struct judged *r
         .load = series_beside(judge, reading, METRIC_OTHERS_CPU),
         .throttled = series_beside(judge, reading, METRIC_THROTTLED),
     };
+    /* Other work can be ruled out only by the fastest iterations, or by the load. */
+    double seconds = last_point(reading)->seconds - reading->series->points[0].seconds;
+    if (!fastest && seconds < LEAST_SECONDS) {
+        *finding = finding_new();
+        return NULL;
+    }
     if (conditions.load)
         conditions.usual_load = median_value(conditions.load->points, conditions.load->count);
     *finding = slowdown_under(reading->series, fastest, &conditions);
