@@ -298,7 +298,7 @@ static void not_if_the_fastest_iterations_are_as_fast(void **state)
     assert_findings("");
 }
 
-static void nor_from_mean_times_alone_within_a_second(void **state)
+static void nor_in_a_run_too_brief_to_show_the_load(void **state)
 {
     (void)state;
     add_judged("heap", 0);
@@ -306,6 +306,8 @@ static void nor_from_mean_times_alone_within_a_second(void **state)
     assert_findings("latency");
     for (size_t i = 0; i < POINTS; i++)
         latency->points[i].seconds = 0.4 * (double)i / POINTS;
+    assert_findings("");
+    add(0, "latency_min", "timing", 1.5e-5, 1e-9);
     assert_findings("");
 }
 
@@ -351,7 +353,7 @@ int main(void)
         TEST(the_worst_growth_is_of_memory_in_use),
         TEST(rising_latency_is_a_slowdown),
         TEST(not_if_the_fastest_iterations_are_as_fast),
-        TEST(nor_from_mean_times_alone_within_a_second),
+        TEST(nor_in_a_run_too_brief_to_show_the_load),
         TEST(nor_if_the_machine_grew_busier),
         TEST(nor_if_the_device_was_throttled),
     };

@@ -7,7 +7,9 @@
 #define LOAD_FACTOR 1.3  /* of the share that others leave us, within which load is equal */
 #define LEAST_LENGTH 0.2 /* share of the run */
 
-#define LEAST_SECONDS 1.0 /* a shorter run has too few readings of the load to show it change */
+/* A shorter run has too few readings of the load, five a second, to show other work begin. */
+#define LEAST_SECONDS 0.5
+#define LEAST_SECONDS_WITHOUT_FASTEST 1.0
 
 #define FULL_LOAD 102 /* percent; a little over 100, since we always get some time */
 
@@ -179,9 +181,8 @@ static const char *slowdown_of(const struct judge *judge, const struct judged *r
         .load = series_beside(judge, reading, METRIC_OTHERS_CPU),
         .throttled = series_beside(judge, reading, METRIC_THROTTLED),
     };
-    /* Other work can be ruled out only by the fastest iterations, or by the load. */
     double seconds = last_point(reading)->seconds - reading->series->points[0].seconds;
-    if (!fastest && seconds < LEAST_SECONDS) {
+    if (seconds < (fastest ? LEAST_SECONDS : LEAST_SECONDS_WITHOUT_FASTEST)) {
         *finding = finding_new();
         return NULL;
     }
