@@ -307,7 +307,22 @@ static void nor_in_a_run_too_brief_to_show_the_load(void **state)
     for (size_t i = 0; i < POINTS; i++)
         latency->points[i].seconds = 0.4 * (double)i / POINTS;
     assert_findings("");
-    add(0, "latency_min", "timing", 1.5e-5, 1e-9);
+    struct series *fastest = add(0, "latency_min", "timing", 1.5e-5, 1e-9);
+    for (size_t i = 0; i < POINTS; i++)
+        fastest->points[i].seconds = latency->points[i].seconds;
+    assert_findings("");
+}
+
+static void nor_if_only_the_rise_is_that_brief(void **state)
+{
+    (void)state;
+    add_judged("heap", 0);
+    struct series *latency = add(0, "latency", "timing", 2e-5, 0);
+    for (size_t i = 0; i < POINTS; i++)
+        latency->points[i].value += 4e-9 * fmax(0, latency->points[i].iteration - 0.7 * RUN);
+    assert_findings("latency");
+    for (size_t i = 0; i < POINTS; i++)
+        latency->points[i].seconds = 2 * (double)i / POINTS;
     assert_findings("");
 }
 
@@ -354,6 +369,7 @@ int main(void)
         TEST(rising_latency_is_a_slowdown),
         TEST(not_if_the_fastest_iterations_are_as_fast),
         TEST(nor_in_a_run_too_brief_to_show_the_load),
+        TEST(nor_if_only_the_rise_is_that_brief),
         TEST(nor_if_the_machine_grew_busier),
         TEST(nor_if_the_device_was_throttled),
     };

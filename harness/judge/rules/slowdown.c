@@ -7,7 +7,7 @@
 #define LOAD_FACTOR 1.3  /* of the share that others leave us, within which load is equal */
 #define LEAST_LENGTH 0.2 /* share of the run */
 
-/* A shorter run has too few readings of the load, five a second, to show other work begin. */
+/* A shorter rise has too few readings of the load, five a second, to show other work begin. */
 #define LEAST_SECONDS 0.5
 #define LEAST_SECONDS_WITHOUT_FASTEST 1.0
 
@@ -91,15 +91,21 @@ static struct samples comparable(const struct series *series, const struct condi
     return kept;
 }
 
+/* The first at or after the iteration, or the last. */
+static size_t sample_at(struct samples samples, double iteration)
+{
+    size_t at = 0;
+    while (at + 1 < samples.count && samples.points[at].iteration < iteration)
+        at++;
+    return at;
+}
+
 /* The median of the first or last part of the growth that a judgement is about. */
 static double level_of(struct samples samples, const struct judgement *found, bool at_end)
 {
     double part = (found->end - found->onset) / LEVEL_PARTS;
     double from = at_end ? found->end - part : found->onset;
-    size_t first = 0;
-    while (first + 1 < samples.count && samples.points[first].iteration < from)
-        first++;
-    size_t end = first + 1;
+    size_t first = sample_at(samples, from), end = first + 1;
     while (end < samples.count && samples.points[end].iteration <= from + part)
         end++;
     return median_value(samples.points + first, end - first);
@@ -110,7 +116,8 @@ static double factor_of(struct samples samples, const struct judgement *found)
     return level_of(samples, found, true) / level_of(samples, found, false);
 }
 
-static bool keeps_rising(struct samples samples, double last_iteration, struct judgement *found)
+static bool keeps_rising(struct samples samples, double last_iteration, double least_seconds,
+                         struct judgement *found)
 {
     if (samples.count < LEAST_POINTS)
         return false;
@@ -118,9 +125,12 @@ static bool keeps_rising(struct samples samples, double last_iteration, struct j
     *found = judge_series(samples.points, samples.count, (struct judge_options){.live = true});
     double length = found->end - found->onset;
     double run = last_iteration - samples.points[0].iteration;
-    return found->verdict == GROWTH_LEAK && found->low > found->rate / 2 &&
-           length > LEAST_LENGTH * run && last_iteration - found->end < length / 2 &&
-           factor_of(samples, found) > LEAST_FACTOR;
+    /* NAN in a log without times, which is judged by its iterations alone. */
+    double seconds = samples.points[sample_at(samples, found->end)].seconds -
+                     samples.points[sample_at(samples, found->onset)].seconds;
+    return found->verdict == GROWTH_LEAK && !(seconds < least_seconds) &&
+           found->low > found->rate / 2 && length > LEAST_LENGTH * run &&
+           last_iteration - found->end < length / 2 && factor_of(samples, found) > LEAST_FACTOR;
 }
 
 /* Other work delays many iterations but hardly the fastest, so both measures must have risen. */
@@ -130,11 +140,12 @@ static struct finding slowdown_under(const struct series *typical, const struct 
     struct samples usual = comparable(typical, conditions);
     struct samples least = comparable(fastest ? fastest : typical, conditions);
     double last = typical->points[typical->count - 1].iteration;
+    double seconds = fastest ? LEAST_SECONDS : LEAST_SECONDS_WITHOUT_FASTEST;
     struct judgement found;
     struct finding finding = finding_new();
     if (usual.count && least.count &&
-        ((keeps_rising(usual, last, &found) && factor_of(least, &found) > ECHO_FACTOR) ||
-         (fastest && keeps_rising(least, last, &found) &&
+        ((keeps_rising(usual, last, seconds, &found) && factor_of(least, &found) > ECHO_FACTOR) ||
+         (fastest && keeps_rising(least, last, seconds, &found) &&
           factor_of(usual, &found) > ECHO_FACTOR))) {
         finding.kind = FINDING_SLOWDOWN;
         finding.metric = &metric_table[METRIC_LATENCY];
@@ -153,9 +164,7 @@ static struct finding slowdown_under(const struct series *typical, const struct 
 
 static bool grew_busier(const struct series *load, double onset)
 {
-    size_t first = 0;
-    while (first + 1 < load->count && load->points[first].iteration < onset)
-        first++;
+    size_t first = sample_at((struct samples){load->points, load->count}, onset);
     size_t part = (load->count - first + LOAD_PARTS - 1) / LOAD_PARTS;
     return crowding(median_value(load->points + load->count - part, part),
                     median_value(load->points + first, part)) > LOAD_FACTOR;
@@ -181,11 +190,6 @@ static const char *slowdown_of(const struct judge *judge, const struct judged *r
         .load = series_beside(judge, reading, METRIC_OTHERS_CPU),
         .throttled = series_beside(judge, reading, METRIC_THROTTLED),
     };
-    double seconds = last_point(reading)->seconds - reading->series->points[0].seconds;
-    if (seconds < (fastest ? LEAST_SECONDS : LEAST_SECONDS_WITHOUT_FASTEST)) {
-        *finding = finding_new();
-        return NULL;
-    }
     if (conditions.load)
         conditions.usual_load = median_value(conditions.load->points, conditions.load->count);
     *finding = slowdown_under(reading->series, fastest, &conditions);
