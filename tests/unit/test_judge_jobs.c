@@ -1,13 +1,8 @@
 /* Logs of several jobs, whose ends are hidden by what comes and goes within each. */
 #include "core/base/alloc.h"
 #include "judge/shapes/growth.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdint.h>
-#include <stdlib.h>
-
-#include <cmocka.h>
+#include "random.h"
+#include "unit.h"
 
 enum { LOGS = 60, MOST_ROWS = 4000, MIB = 1 << 20, SECONDS_A_ROW = 2 };
 enum swings { TEETH, BURSTS, SPIKES, WAVES, SWING_KINDS };
@@ -19,13 +14,6 @@ static struct log {
     enum swings swings;
     double period, height, noise;
 } logged;
-
-static unsigned short seed[3];
-
-static double between(double low, double high)
-{
-    return low + (high - low) * erand48(seed);
-}
 
 static double swing_at(size_t row)
 {
@@ -75,9 +63,7 @@ static void add_ending(enum ending ending, size_t rows, double start, double siz
 static void count_verdicts(bool leaks, size_t counts[GROWTH_LEAK + 1])
 {
     for (unsigned number = 0; number < LOGS * SWING_KINDS * ENDINGS; number++) {
-        memcpy(seed,
-               (unsigned short[]){(unsigned short)number, (unsigned short)(number * 40503U), 7},
-               sizeof seed);
+        seed_case(number);
         double rows = between(300, MOST_ROWS / 2.0), start = between(2000, 20000);
         double size = start * between(0.25, 1);
         logged = (struct log){.swings = number % SWING_KINDS};

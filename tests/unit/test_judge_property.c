@@ -1,11 +1,7 @@
 /* A pass is earned: journals composed of episodes, leaks, late onsets, caches and deaths. */
 #include "judge/judge.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+#include "random.h"
+#include "unit.h"
 
 enum { JOURNALS = 10000, PAGE = 4096, MIB = 1 << 20, SPACING = 100, MOST_LEAKS = 2 };
 enum { HEAP, RESIDENT, SPACE, SHARED, DEVICE, DESCRIPTORS, READINGS };
@@ -33,18 +29,6 @@ struct story {
     size_t cache_reading;
     double cache, cache_full_at, warm_up, noise;
 };
-
-static unsigned short seed[3];
-
-static double between(double low, double high)
-{
-    return low + (high - low) * erand48(seed);
-}
-
-static double in_decades(double low, double high)
-{
-    return exp(between(log(low), log(high)));
-}
 
 static struct story draw_story(void)
 {
@@ -129,9 +113,7 @@ static void no_death_and_no_growth_above_the_bound_passes(void **state)
     (void)state;
     size_t false_passes = 0, clean[VERDICT_COUNT] = {0}, clean_count = 0;
     for (unsigned number = 0; number < JOURNALS; number++) {
-        memcpy(seed,
-               (unsigned short[]){(unsigned short)number, (unsigned short)(number * 40503U), 7},
-               sizeof seed);
+        seed_case(number);
         struct story story = draw_story();
         struct result result = judge_story(&story);
         if (result.verdict == VERDICT_PASS && (story.dies || breaks_its_bound(&story, &result))) {

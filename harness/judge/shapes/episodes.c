@@ -20,7 +20,7 @@ enum { LEAST_POINTS_BEFORE_JUMP = 32, LAST_PARTS = 4, CLIMB_OVER_STEP = 8, JUMP_
 enum { MANY_RISES = 6, RISES_IN_A_ROW = 3 };
 enum { CLIMB_OVER_BURST = 40 }; /* rises that are closer together are one, such as a job's start */
 
-void episode_measure_climb(struct episode *episode, const struct point *points)
+static void measure_climb(struct episode *episode, const struct point *points)
 {
     double gain = episode_gain(episode);
     size_t last = episode->first;
@@ -121,7 +121,7 @@ struct episode episode_next(const struct point *points, size_t first, size_t cou
             (ends == AT_FALL && jumps_after(&episode, points, at, count, largest_step, falls));
     }
     episode.end = at;
-    episode_measure_climb(&episode, points);
+    measure_climb(&episode, points);
     return episode;
 }
 

@@ -27,9 +27,6 @@ struct fall_limits {
 struct episode episode_next(const struct point *points, size_t first, size_t count,
                             enum episode_end ends, struct fall_limits falls);
 
-/* From its bounds, start and peak. */
-void episode_measure_climb(struct episode *episode, const struct point *points);
-
 static inline double episode_gain(const struct episode *episode)
 {
     return episode->peak - episode->start;

@@ -13,17 +13,11 @@ enum { ONSETS_TRIED = 32, LEAST_POINTS_TO_BEND = 5 };
 
 static struct floor_fit fit_from(const struct curve *floor, double onset)
 {
-    double x[CURVE_MAX_POINTS], mean = 0;
-    for (size_t i = 0; i < floor->count; i++) {
+    double x[CURVE_MAX_POINTS];
+    for (size_t i = 0; i < floor->count; i++)
         x[i] = fmax(floor->x[i], onset);
-        mean += x[i] / (double)floor->count;
-    }
-    struct floor_fit fit = {line_fit(x, floor->y, floor->count), onset, 0, 0};
-    for (size_t i = 0; i < floor->count; i++) {
-        fit.squares += pow(floor->y[i] - line_at(fit.line, x[i]), 2);
-        fit.spread += pow(x[i] - mean, 2);
-    }
-    return fit;
+    struct plane fit = plane_fit(x, NULL, floor->y, floor->count);
+    return (struct floor_fit){{fit.constant, fit.u}, onset, fit.squares, fit.spread};
 }
 
 struct floor_fit fit_floor(const struct curve *floor)

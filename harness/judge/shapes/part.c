@@ -146,10 +146,10 @@ static bool last_episode_climbs(const struct part *part)
            (part->is_large || spans(part, LONG_CLIMB) || took(part, LONG_CLIMB_SECONDS));
 }
 
-static bool is_long_climb(const struct part *part)
+static bool is_long_climb(const struct part *part, bool has_exited)
 {
     bool is_long =
-        spans(part, part->episode->has_exited ? LONG_BEFORE_EXIT : LONG_CLIMB) ||
+        spans(part, has_exited ? LONG_BEFORE_EXIT : LONG_CLIMB) ||
         (took(part, LONG_CLIMB_SECONDS) && (!part->is_tooth || spans(part, ONE_OF_MANY)));
     /* Against time, a fall need not be the doing of the process that grew. */
     bool is_very_long = took(part, VERY_LONG_CLIMB_SECONDS) ||
@@ -159,7 +159,7 @@ static bool is_long_climb(const struct part *part)
 
 static bool long_climb_is_given_back(const struct part *part)
 {
-    return part->episode->has_fallen && is_long_climb(part);
+    return part->episode->has_fallen && is_long_climb(part, part->episode->has_exited);
 }
 
 static bool steep_climb_is_given_back(const struct part *part)
@@ -266,9 +266,9 @@ struct judgement judge_part(const struct series_trial *trial, const struct episo
 struct judgement judge_job_climb(const struct series_trial *trial, struct judgement fit,
                                  bool has_ended)
 {
-    struct part part = {trial, &(struct episode){0}, .length = fit.end - fit.onset, .is_even = true,
+    struct part part = {trial, .length = fit.end - fit.onset, .is_even = true,
                         .is_large = fit.gained > LARGE_CLIMB * (fit.level - fit.gained)};
-    if (!is_long_climb(&part))
+    if (!is_long_climb(&part, false))
         return (struct judgement){0};
     fit.more = has_ended ? NAN : 2 * part.length;
     return ruled(fit, GROWTH_INCONCLUSIVE,

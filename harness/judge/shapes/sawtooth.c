@@ -73,7 +73,7 @@ static bool find_troughs(const struct curve *curve, const struct jumps *drops,
     return teeth >= 2 && median(climbs, teeth) > LEAST_CLIMB;
 }
 
-static double usual_change(const struct curve *floor)
+static double usual_rise(const struct curve *floor)
 {
     double changes[MOST_JUMPS];
     for (size_t i = 1; i < floor->count; i++)
@@ -98,7 +98,7 @@ static void remove_step(struct troughs *troughs)
     struct curve *floor = &troughs->floor;
     if (floor->count < FEW_TROUGHS)
         return;
-    double usual = usual_change(floor), step = 0, clearest = 0;
+    double usual = usual_rise(floor), step = 0, clearest = 0;
     size_t top = 0;
     for (size_t i = 2; i < floor->count; i++) {
         double height = floor->y[i] - floor->y[i - 2] - 2 * usual;

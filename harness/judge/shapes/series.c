@@ -61,15 +61,14 @@ struct parts {
     struct judgement worst;
     struct episode last;
     size_t count;
-    double fastest;   /* climb, which the end of a process may have undone */
-    double gains;     /* within them all */
-    double idle_rise; /* from the first exit to the last */
+    double fastest;                    /* climb, which the end of a process may have undone */
+    double gains;                      /* within them all */
+    struct LIST_OF(struct point) idle; /* what stayed after each exit */
 };
 
 static struct parts judge_parts(const struct series_trial *trial, enum episode_end ends)
 {
     struct parts parts = {0};
-    double first_idle = NAN;
     for (struct episode *episode = &parts.last; episode->end < trial->count; parts.count++) {
         *episode = episode_after(trial, *episode, ends);
         if (!parts.count && !episode->has_fallen && !part_nears_limit(trial, episode))
@@ -77,10 +76,10 @@ static struct parts judge_parts(const struct series_trial *trial, enum episode_e
         struct judgement part = judge_part(trial, episode);
         parts.worst = is_graver(&part, &parts.worst) ? part : parts.worst;
         parts.gains += episode_gain(episode);
-        if (episode->has_exited) {
-            first_idle = isnan(first_idle) ? episode->after : first_idle;
-            parts.idle_rise = episode->after - first_idle;
-        }
+        if (ends == AT_EXIT && episode->has_exited)
+            LIST_ADD(parts.idle,
+                     ((struct point){trial->points[episode->end].iteration,
+                                     trial->points[episode->end].seconds, episode->after}));
         if (episode->end - episode->first >= LEAST_EPISODE_POINTS || part_climbs(trial, episode))
             parts.fastest =
                 fmax(parts.fastest, trial_slope(trial, episode_gain(episode) + trial->options.step,
@@ -95,9 +94,10 @@ static struct judgement judge_jobs(const struct series_trial *trial, struct judg
 {
     /* Teeth are gains too, so gains count only if the whole grows evenly. */
     double gains = is_sharp_leak(&whole, EVEN_ACROSS_JOBS) ? jobs->gains : 0;
+    double idle_rise = jobs->idle.items[jobs->idle.count - 1].value - jobs->idle.items[0].value;
     if (whole.verdict == GROWTH_CLEAN ||
         (whole.verdict == GROWTH_LEAK &&
-         gains + fabs(jobs->idle_rise) > (1 - BETWEEN_JOBS) * judgement_growth(&whole)))
+         gains + fabs(idle_rise) > (1 - BETWEEN_JOBS) * judgement_growth(&whole)))
         return whole;
     struct judgement last = judge_episode(trial->points + jobs->last.first,
                                           jobs->last.end - jobs->last.first, trial->options);
@@ -105,24 +105,16 @@ static struct judgement judge_jobs(const struct series_trial *trial, struct judg
 }
 
 /* What stays after each exit belongs to something that outlives the jobs, whatever their sizes. */
-static struct judgement judge_idle_levels(const struct series_trial *trial)
+static struct judgement judge_idle_levels(const struct series_trial *trial,
+                                          const struct parts *jobs)
 {
-    struct LIST_OF(struct point) levels = {0};
-    for (struct episode job = {0}; job.end < trial->count;) {
-        job = episode_after(trial, job, AT_EXIT);
-        if (job.has_exited)
-            LIST_ADD(levels, ((struct point){trial->points[job.end].iteration,
-                                             trial->points[job.end].seconds, job.after}));
-    }
     struct judge_options options = trial->options;
     options.cut_short = true;
-    struct judgement found =
-        levels.count ? judge_episode(levels.items, levels.count, options) : (struct judgement){0};
+    struct judgement found = judge_episode(jobs->idle.items, jobs->idle.count, options);
     /* A job whose bursts double its memory seems to exit after each, but not for long. */
     bool goes_on = found.end - trial_along(trial, 0) > EXITS_GO_ON * trial->span;
-    bool is_proven =
-        goes_on && levels.count >= LEAST_EPISODE_POINTS && is_sharp_leak(&found, EVEN_ACROSS_JOBS);
-    free(levels.items);
+    bool is_proven = goes_on && jobs->idle.count >= LEAST_EPISODE_POINTS &&
+                     is_sharp_leak(&found, EVEN_ACROSS_JOBS);
     if (found.verdict != GROWTH_LEAK || found.gained <= trial->falls.least)
         return (struct judgement){0};
     found.more = found.end - found.onset;
@@ -153,10 +145,11 @@ struct judgement judge_series(const struct point *points, size_t count,
     bool has_exit = jobs.count > 1;
     if (has_exit) {
         whole = judge_jobs(&trial, whole, &jobs);
-        struct judgement idle = judge_idle_levels(&trial);
+        struct judgement idle = judge_idle_levels(&trial, &jobs);
         whole = idle.verdict > whole.verdict ? idle : whole;
         whole.could_miss = fmax(whole.could_miss, fmax(jobs.fastest, teeth.fastest));
     }
+    free(jobs.idle.items);
     if (worst.verdict == GROWTH_CLEAN && whole.verdict == GROWTH_CLEAN)
         worst = judge_hidden_jobs(&trial);
     bool says_more = has_exit || whole.verdict == GROWTH_INCONCLUSIVE;

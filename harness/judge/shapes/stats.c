@@ -103,7 +103,7 @@ struct plane plane_fit(const double *u, const double *v, const double *y, size_t
         vy += dv * dy;
         yy += dy * dy;
     }
-    struct plane plane = {0};
+    struct plane plane = {.spread = uu};
     double determinant = uu * vv - uv * uv;
     if (determinant > 1e-10 * uu * vv) {
         plane.u = (uy * vv - vy * uv) / determinant;

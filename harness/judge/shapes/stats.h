@@ -42,6 +42,7 @@ struct line line_fit(const double *x, const double *y, size_t count);
 struct plane {
     double constant, u, v;
     double squares; /* of the residuals */
+    double spread;  /* the sum of squares of u around its mean */
 };
 
 struct plane plane_fit(const double *u, const double *v, const double *y, size_t count);
