@@ -227,6 +227,21 @@ static void steps_that_noise_shifts_are_one_leak_from_the_start(void **state)
     }
 }
 
+static double flicker_at;
+SHAPE(pool_beside_flicker,
+      3000 * floor(i / 45000) + 272 * (i > flicker_at && i < flicker_at + 6000))
+
+static void a_small_step_of_another_origin_does_not_delay_a_pools_onset(void **state)
+{
+    (void)state;
+    for (int percent = 10; percent < 90; percent++) {
+        flicker_at = percent * 0.01 * RUN;
+        struct judgement found = judge(pool_beside_flicker, 0);
+        if (found.verdict != GROWTH_LEAK || found.onset > 1)
+            fail_msg("at %d%%: %s from %g", percent, found.rule, found.onset);
+    }
+}
+
 SHAPE(under_dense_bursts, 10 * i + fmax(0, jitter((size_t)(i / 6000)) - 300) * 2e4)
 
 static void a_floor_that_rises_under_dense_bursts_is_a_leak(void **state)
@@ -353,6 +368,7 @@ int main(void)
         cmocka_unit_test(steps_that_grow_rarer_are_no_proof),
         cmocka_unit_test(the_onset_is_placed),
         cmocka_unit_test(a_step_in_a_leak_is_not_its_onset),
+        cmocka_unit_test(a_small_step_of_another_origin_does_not_delay_a_pools_onset),
         cmocka_unit_test(a_leak_beyond_what_could_be_missed_does_not_pass),
         cmocka_unit_test(a_late_leak_under_a_few_teeth_has_its_own_onset_and_rate),
         cmocka_unit_test(steps_that_noise_shifts_are_one_leak_from_the_start),

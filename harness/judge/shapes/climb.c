@@ -15,6 +15,7 @@
 #define MORE_FOR_RECORDS 3.0
 #define STEP_REACH 0.05 /* how far from a step the fit may bend */
 #define SAME_RATE 0.15
+#define UNCHANGED_RATE 0.04
 
 enum { FEW_JUMPS = 3, LEAST_EARLY_STEPS = 4, LEAST_POINTS_BEFORE_STEP = 12 };
 
@@ -63,6 +64,29 @@ static struct judgement past_large_jumps(const struct curve *curve, struct jumps
     return is_better ? between : graver(whole, between);
 }
 
+/* Spurts may also be the leak's own lumps. So they stay in a sharp leak that they hardly change,
+ * and else within its interval. */
+static bool leaks_between_spurts(const struct curve *curve, const struct judge_options *options,
+                                 struct judgement *whole)
+{
+    struct judgement calm;
+    if (!judge_between_spurts(curve, whole->onset, options, &calm) ||
+        !is_sharp_leak(&calm, WIDEST_WITHOUT_STEPS))
+        return false;
+    if (is_sharp_leak(whole, WIDEST_WITHOUT_STEPS)) {
+        bool has_moved =
+            fabs(whole->onset - calm.onset) + fabs(whole->rate_from - calm.rate_from) > STEP_REACH;
+        /* A spurt that is given back leaves a fall behind, which only blurs the fit. */
+        if (fabs(whole->rate - calm.rate) < UNCHANGED_RATE * calm.rate
+                ? !has_moved
+                : judgement_width(&calm) > judgement_width(whole))
+            return true;
+        calm.high = fmax(calm.high, whole->high);
+    }
+    *whole = calm;
+    return true;
+}
+
 static struct judgement best_shape(const struct curve *curve, const struct judge_options *options)
 {
     struct jumps rises = jumps_find(curve, UPWARDS, 0);
@@ -72,12 +96,13 @@ static struct judgement best_shape(const struct curve *curve, const struct judge
         return stairs;
     struct judgement whole = judge_trend(curve, options);
     bool thin_out = staircase == IRREGULAR_STAIRS && steps_thin_out(&rises);
-    if (is_sharp_leak(&whole, staircase == NO_STAIRS ? WIDEST_WITHOUT_STEPS
-                              : thin_out             ? WIDEST_WITH_THINNING_STEPS
-                                                     : WIDEST_WITH_STEPS))
-        return whole;
-    if (judge_doubling(curve, &rises, options, &table))
+    bool is_even = is_sharp_leak(&whole, staircase == NO_STAIRS ? WIDEST_WITHOUT_STEPS
+                                         : thin_out             ? WIDEST_WITH_THINNING_STEPS
+                                                                : WIDEST_WITH_STEPS);
+    if (!is_even && judge_doubling(curve, &rises, options, &table))
         return table;
+    if (leaks_between_spurts(curve, options, &whole) || is_even)
+        return whole;
     struct judgement past = past_large_jumps(curve, rises, whole, options);
     if (staircase == NO_STAIRS)
         return past;

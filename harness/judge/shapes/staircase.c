@@ -261,12 +261,18 @@ enum staircase judge_staircase(const struct curve *curve, const struct jumps *ri
     /* Small steps of another origin may stand between those of the leak, so those below each
      * of these shares of the largest are left out in turn. */
     static const double shares[] = {0.02, 0.4, 0.1};
+    struct judgement earliest = {.onset = INFINITY};
     for (size_t i = 0; i < COUNT_OF(shares); i++) {
         stairs.steps = *rises;
         jumps_keep(&stairs.steps, shares[i] * largest);
         measure_steps(&stairs);
-        if (judge_regular(&stairs, options->small_step, judgement))
-            return REGULAR_STAIRS;
+        if (judge_regular(&stairs, options->small_step, judgement) &&
+            judgement->onset < earliest.onset - WARM_UP)
+            earliest = *judgement;
+    }
+    if (earliest.verdict == GROWTH_LEAK) {
+        *judgement = earliest;
+        return REGULAR_STAIRS;
     }
     size_t first = first_after_warm_up(&stairs.steps);
     size_t count = stairs.steps.count - first;
