@@ -53,6 +53,11 @@ class Result:
         assert self.report["findings"] == []
         return self.report
 
+    def assert_too_short(self):
+        """It ran to its end without a fault, but a pass takes more iterations."""
+        assert (self.status, self.report["findings"]) == (4, []), self
+        return self.report
+
     def __repr__(self):
         return f"exit status {self.status}\n{self.stdout[-3000:]}\n{self.stderr[-3000:]}"
 

@@ -39,7 +39,7 @@ def run_on_first_able(soak, workload, options, candidates):
         result = soak("--backend", "opencl", "--workload", workload, *options,
                       env=traced(driver, trace))
         if result.status != 3:
-            assert result.status in (0, 4), result
+            result.assert_too_short()
             return driver, result, trace.read_text().splitlines()
         assert re.search("needs OpenCL|does not offer", result.stderr), result
         assert not trace.exists(), "a refused workload must not reach the driver"

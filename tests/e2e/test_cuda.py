@@ -34,8 +34,7 @@ def workload(folder, kernel="kernel add", launch="global=4 args=data,1", size=16
 
 
 def completed(result):
-    assert result.status in (0, 4), result
-    return result.report["iterations"]["completed"]
+    return result.assert_too_short()["iterations"]["completed"]
 
 
 def test_without_a_driver_it_says_what_is_missing(soak):
@@ -99,12 +98,12 @@ def test_readback_is_one_launch_and_one_copy(cuda, tmp_path):
 @pytest.mark.parametrize("options", ["--depth 64", "--depth 64 --pinned", "--threads 3",
                                      "--procs 2", "--graph --depth 64 --threads 2"])
 def test_every_mode_verifies(cuda, options):
-    assert completed(cuda("--workload", "simulation", "--iters", 300, *options.split())) == 300
+    assert completed(cuda("--workload", "simulation", "--iters", 70, *options.split())) == 70
 
 
 def test_a_graph_is_recorded_once(cuda, tmp_path):
     result = cuda("--graph", "--depth", 50, "--iters", 1010, trace=tmp_path / "trace")
-    assert completed(result) == 1010
+    assert result.assert_passed()["iterations"]["completed"] == 1010
     calls = Counter(call for call, _ in mock_cuda.calls(tmp_path / "trace"))
     assert calls["cuGraphInstantiateWithFlags"] == 1
     assert 50 * calls["cuGraphLaunch"] + calls["cuLaunchKernel"] - 50 == 1010

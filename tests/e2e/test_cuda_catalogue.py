@@ -21,8 +21,7 @@ def trace_both(soak, folder, workload, *options, iterations=ITERATIONS):
     common = ["--backend", "cuda", "--iters", iterations, *options]
     result = soak("--workload", workload, *common,
                   env=mock_cuda.environment(folder, trace=folder / "backend"))
-    assert result.status in (0, 4), result
-    assert result.report["iterations"]["completed"] == iterations
+    assert result.assert_too_short()["iterations"]["completed"] == iterations
     emitted = soak("repro", "--emit", workload, *common)
     assert emitted.status == 0
     mock_cuda.build_and_run(emitted.folder, mock_cuda.environment(folder, trace=folder / "emitted"))

@@ -65,7 +65,7 @@ def test_oclgrind_has_no_complaint(soak):
         result = soak("--workload", path, "--iters", 2, "--no-diagnosis", "--hang-timeout", "2s",
                       env=env, out=path.with_suffix(""))
         said = result.report.get("driver_output")
-        return (result.status not in (0, 4) or said) and (path.name, result.report["summary"], said)
+        return (result.status != 4 or said) and (path.name, result.report["summary"], said)
 
     with ThreadPoolExecutor(2) as pool:
         assert [each for each in pool.map(trouble, paths) if each] == []

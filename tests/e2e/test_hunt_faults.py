@@ -39,5 +39,5 @@ def test_a_process_notes_a_fault_once(soak):
 
 def test_only_the_named_faults_are_on(soak):
     run, fired = start(soak, HANG, ",".join(name for name in NAMES if name != HANG))
-    assert run.finish().status in (0, 4)
+    run.finish().assert_too_short()
     assert not fired.exists()

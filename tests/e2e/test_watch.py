@@ -100,7 +100,7 @@ def test_when_both_leak_each_has_its_share(soak):
 
 def test_a_leak_that_begins_just_before_the_end_cannot_pass(soak):
     result = watch(soak, *loop(10000, "late"))
-    assert result.status in (1, 4) and "worker" not in result.report["summary"]
+    assert result.status == 4 and "worker" not in result.report["summary"]
 
 
 def test_loading_data_with_a_kernel_is_start_up(soak):

@@ -60,9 +60,9 @@ def test_a_program_that_fell_back_to_the_cpu_cannot_pass(soak):
     assert result.status == 4 and "never launched" in result.report["summary"]
 
 
-@pytest.mark.parametrize("device, statuses", [("gpu", (3,)), ("cpu", (0, 4))])
-def test_the_device_that_is_expected(soak, device, statuses):
-    assert watch(soak, *loop(5000), options=["--expect-device", device]).status in statuses
+@pytest.mark.parametrize("device, status", [("gpu", 3), ("cpu", 0)])
+def test_the_device_that_is_expected(soak, device, status):
+    assert watch(soak, *loop(10000), options=["--expect-device", device]).status == status
 
 
 @pytest.mark.parametrize("options, is_doubted", [([], True), (["--accept-status", "1,4"], False)])

@@ -18,10 +18,11 @@ def compiled(soak, compiler, source, *flags):
     return program
 
 
-@pytest.mark.parametrize("name", ["memfd", "mapped-file", "last-moment", "late-pages",
-                                  "late-descriptors", "after-the-loop", "second-loop"])
-def test_growth_outside_the_usual_readings_cannot_pass(soak, name):
-    assert watch(soak, *mishap(name)).status in (1, 4)
+@pytest.mark.parametrize("name, status", [
+    ("memfd", 1), ("mapped-file", 1), ("last-moment", 4), ("late-pages", 4),
+    ("late-descriptors", 4), ("after-the-loop", 4), ("second-loop", 4)])
+def test_growth_outside_the_usual_readings_cannot_pass(soak, name, status):
+    assert watch(soak, *mishap(name)).status == status
 
 
 def test_a_leak_in_a_child_that_makes_no_call_cannot_pass(soak):
