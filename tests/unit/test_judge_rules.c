@@ -309,7 +309,7 @@ static void nor_in_a_run_too_brief_to_show_the_load(void **state)
     assert_findings("");
     struct series *fastest = add(0, "latency_min", "timing", 1.5e-5, 1e-9);
     for (size_t i = 0; i < POINTS; i++)
-        fastest->points[i].seconds = latency->points[i].seconds;
+        fastest->points[i].seconds = 0.4 * (double)i / POINTS;
     assert_findings("");
 }
 

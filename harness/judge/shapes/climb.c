@@ -15,9 +15,8 @@
 #define MORE_FOR_RECORDS 3.0
 #define STEP_REACH 0.05 /* how far from a step the fit may bend */
 #define SAME_RATE 0.15
-#define UNCHANGED_RATE 0.04
 
-enum { FEW_JUMPS = 3, LEAST_EARLY_STEPS = 4, LEAST_POINTS_BEFORE_STEP = 12 };
+enum { FEW_JUMPS = 3, MANY_JUMPS = 14, LEAST_EARLY_STEPS = 4, LEAST_POINTS_BEFORE_STEP = 12 };
 
 struct judgement judge_between(const struct curve *curve, const struct jumps *jumps,
                                enum direction direction, const struct judge_options *options)
@@ -64,29 +63,6 @@ static struct judgement past_large_jumps(const struct curve *curve, struct jumps
     return is_better ? between : graver(whole, between);
 }
 
-/* Spurts may also be the leak's own lumps. So they stay in a sharp leak that they hardly change,
- * and else within its interval. */
-static bool leaks_between_spurts(const struct curve *curve, const struct judge_options *options,
-                                 struct judgement *whole)
-{
-    struct judgement calm;
-    if (!judge_between_spurts(curve, whole->onset, options, &calm) ||
-        !is_sharp_leak(&calm, WIDEST_WITHOUT_STEPS))
-        return false;
-    if (is_sharp_leak(whole, WIDEST_WITHOUT_STEPS)) {
-        bool has_moved =
-            fabs(whole->onset - calm.onset) + fabs(whole->rate_from - calm.rate_from) > STEP_REACH;
-        /* A spurt that is given back leaves a fall behind, which only blurs the fit. */
-        if (fabs(whole->rate - calm.rate) < UNCHANGED_RATE * calm.rate
-                ? !has_moved
-                : judgement_width(&calm) > judgement_width(whole))
-            return true;
-        calm.high = fmax(calm.high, whole->high);
-    }
-    *whole = calm;
-    return true;
-}
-
 static struct judgement best_shape(const struct curve *curve, const struct judge_options *options)
 {
     struct jumps rises = jumps_find(curve, UPWARDS, 0);
@@ -96,13 +72,12 @@ static struct judgement best_shape(const struct curve *curve, const struct judge
         return stairs;
     struct judgement whole = judge_trend(curve, options);
     bool thin_out = staircase == IRREGULAR_STAIRS && steps_thin_out(&rises);
-    bool is_even = is_sharp_leak(&whole, staircase == NO_STAIRS ? WIDEST_WITHOUT_STEPS
-                                         : thin_out             ? WIDEST_WITH_THINNING_STEPS
-                                                                : WIDEST_WITH_STEPS);
-    if (!is_even && judge_doubling(curve, &rises, options, &table))
-        return table;
-    if (leaks_between_spurts(curve, options, &whole) || is_even)
+    if (is_sharp_leak(&whole, staircase == NO_STAIRS ? WIDEST_WITHOUT_STEPS
+                              : thin_out             ? WIDEST_WITH_THINNING_STEPS
+                                                     : WIDEST_WITH_STEPS))
         return whole;
+    if (judge_doubling(curve, &rises, options, &table))
+        return table;
     struct judgement past = past_large_jumps(curve, rises, whole, options);
     if (staircase == NO_STAIRS)
         return past;
@@ -115,6 +90,9 @@ static struct judgement best_shape(const struct curve *curve, const struct judge
     /* In a coarse reading the small rises are the leak, so taking them all out leaves none. */
     if (is_sharp_leak(&past, WIDEST_PAST_JUMPS) && !thin_out)
         return past;
+    /* A few large steps do not excuse many small ones. */
+    if (past.verdict != GROWTH_CLEAN && !thin_out && rises.count > MANY_JUMPS)
+        return ruled(past, GROWTH_INCONCLUSIVE, "noisy_growth");
     struct judgement between = judge_between(curve, &rises, UPWARDS, options);
     /* What is left of steps that were measured in noise is no growth. */
     if (rises.count > FEW_JUMPS && judgement_growth(&between) < 2 * jumps_largest(&rises) &&

@@ -58,6 +58,10 @@ void curve_without_spikes(const struct curve *curve, struct curve *kept);
 /* Leaves out points whose height was gained and given back, each within `reach`. */
 void curve_without_bursts(const struct curve *curve, double reach, struct curve *kept);
 
+/* Takes out the few quick changes that stand apart from the growth since `onset`, in a reading that
+ * moves by `step`. False if there are none. */
+bool curve_without_spurts(const struct curve *curve, double onset, double step, struct curve *rest);
+
 /* Sudden changes of level. */
 enum { MOST_JUMPS = 128 };
 

@@ -137,6 +137,7 @@ bool judge_doubling(const struct curve *curve, const struct jumps *rises,
     *judgement = (struct judgement){
         .verdict = GROWTH_LEAK,
         .rule = "doubling_table",
+        .in_steps = true,
         .rate = fmin(fast, fmax(slow, best.fit.u / end + best.fit.v)),
         .low = (1 - MARGIN) * slow,
         .high = (1 + MARGIN) * fast,

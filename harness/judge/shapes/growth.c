@@ -6,6 +6,8 @@
 #define SHARP 0.3 /* a climb that is known this well needs no second look */
 #define BLUNT 1.2 /* still better than no leak found */
 #define EVEN_OVER_DIPS 0.8
+#define SHARP_BETWEEN_SPURTS 0.2
+#define UNCHANGED_RATE 0.04
 #define ROUNDING 1e-3
 
 #define ABOUT_AS_SHARP 1.5 /* one interval, relative to another */
@@ -18,6 +20,7 @@
 #define SHARE_OVER_DIPS 0.6 /* of the points, that must be left without the dips */
 #define LEAK_OVER_DIPS 0.5  /* its least length */
 #define LARGE_DROP 0.2
+#define UNCHANGED_ONSET 0.05
 #define LONGEST_TOOTH 0.8
 #define BEYOND_SMALL_STEPS 5.0 /* what a rising floor or rising waves must gain in the run */
 #define BEYOND_CHANGES 1.5
@@ -158,6 +161,35 @@ static bool leaks_under_swings(const struct trial *trial, struct judgement *foun
                               BEYOND_CHANGES * usual_change(trial->raw));
 }
 
+/* Spurts may also be the leak's own lumps. So they stay in a leak that they hardly change, and else
+ * within the interval of a sharp one. */
+static bool leaks_between_spurts(const struct trial *trial, struct judgement *found)
+{
+    struct curve rest;
+    if (!curve_without_spurts(trial->curve, found->onset, trial->options->step, &rest))
+        return false;
+    struct judgement whole = *found;
+    *found = judge_climb(&rest, trial->options);
+    struct trial calm = {trial->options, &rest, &rest, trial->base, *found};
+    is_sawtooth(&calm, found);
+    found->level += trial->curve->y[trial->curve->count - 1] - rest.y[rest.count - 1];
+    if (found->verdict != GROWTH_LEAK)
+        return false;
+    if (whole.verdict != GROWTH_LEAK) {
+        found->verdict =
+            is_sharp_leak(found, SHARP_BETWEEN_SPURTS) ? GROWTH_LEAK : GROWTH_INCONCLUSIVE;
+        return found->verdict > whole.verdict;
+    }
+    if (fabs(whole.rate - found->rate) < UNCHANGED_RATE * found->rate)
+        return is_sharp_leak(found, SHARP_BETWEEN_SPURTS) &&
+               fabs(whole.onset - found->onset) + fabs(whole.rate_from - found->rate_from) >
+                   UNCHANGED_ONSET;
+    bool is_sharper = is_twice_as_sharp(found, &whole);
+    if (is_sharp_leak(&whole, SHARP_BETWEEN_SPURTS))
+        found->high = fmax(found->high, whole.high);
+    return is_sharper && !whole.in_steps;
+}
+
 /* A backlog climbs like a leak, until it is worked off. */
 static bool was_given_back(const struct trial *trial, struct judgement *found)
 {
@@ -269,6 +301,7 @@ static const struct {
     {"growth_past_a_drop", leaks_past_a_drop},
     {"sawtooth", is_sawtooth},
     {"growth_under_swings", leaks_under_swings},
+    {"growth_between_spurts", leaks_between_spurts},
     /* Those that check what was found. */
     {"given_back", was_given_back},
     {"returns_to_floor", returns_to_floor},

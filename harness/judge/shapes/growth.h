@@ -28,6 +28,7 @@ struct judgement {
     double rate_from;  /* and from which it has had this rate: later, if it was faster at first */
     double gained;     /* what the reading rose by since the onset, as measured */
     double end;        /* the last x, or that at which the episode ended */
+    bool in_steps;     /* regular ones, which are thus its own */
     double level;      /* the fitted value there */
     double could_miss; /* when clean: the largest rate that could have been overlooked */
     double more; /* when inconclusive: about how much more x would settle it; NAN if none would */

@@ -46,10 +46,6 @@ bool judge_sawtooth(const struct curve *curve, const struct judge_options *optio
 
 /* Each of these is false unless it sees a leak. */
 
-/* Even growth apart from a few spurts. `onset` is where it is thought to begin. */
-bool judge_between_spurts(const struct curve *curve, double onset,
-                          const struct judge_options *options, struct judgement *judgement);
-
 /* A table that has grown by half or by double since the start, up to the last large rise. */
 bool judge_doubling(const struct curve *curve, const struct jumps *rises,
                     const struct judge_options *options, struct judgement *judgement);

@@ -1,72 +1,153 @@
-/* Memory that is taken once, at a stroke or over a short while, bends the fit of a leak beside it:
- * the rate comes out too high, and the leak seems to begin there. */
+/* Memory that is taken or freed once, at a stroke or over a short while, bends the fit of a leak
+ * beside it. The rate comes out wrong, the leak seems to begin there, or it passes for a swing. */
+#include "core/model/model.h"
 #include "judge/shapes/shapes.h"
 
 #define WINDOW 0.02        /* of the points */
 #define CLEAR_SPURT 4.5    /* standard deviations */
 #define LEAST_EXCESS 0.5   /* over the usual slope, relative to that */
+#define SHORTEST_USUAL 0.3 /* the length at the end that gives the usual slope */
 #define LEAST_KEPT 0.7     /* of the points */
-#define SHORTEST_USUAL 0.3 /* the length at the end whose slope is taken as the usual one */
+#define BEYOND_OWN 2.5     /* times the leak's own lumps */
+#define SAME_SIZE 0.25     /* of a burst's fall and its rise */
+#define MOST_DROP 0.33     /* of what the usual slope gains; one of two level teeth drops by more */
 
-enum { LEAST_POINTS = 24, MOST_SPURTS = 3 }; /* more than that are the leak's own lumps */
+enum { LEAST_POINTS = 24, MOST_SPURTS = 3 }; /* more of a size are the leak's own lumps */
 
 struct pace {
+    const struct curve *curve;
     size_t window;
-    double slope, noise;
+    double onset, slope, least; /* the last: of a spurt */
 };
 
-static double excess(const struct curve *curve, size_t from, size_t to, double slope)
+struct spurts {
+    struct spurt {
+        size_t first, last;
+        double size; /* beyond the usual slope; negative for a fall */
+        bool is_foreign;
+    } items[CURVE_MAX_POINTS];
+    size_t count;
+};
+
+static double excess(const struct pace *pace, size_t from, size_t to)
 {
-    return curve->y[to] - curve->y[from] - slope * (curve->x[to] - curve->x[from]);
+    const struct curve *curve = pace->curve;
+    return curve->y[to] - curve->y[from] - pace->slope * (curve->x[to] - curve->x[from]);
 }
 
-static struct pace usual_pace(const struct curve *curve, double onset)
+static struct pace usual_pace(const struct curve *curve, double onset, double step)
 {
-    struct pace pace = {.window = 1 + (size_t)(WINDOW * (double)curve->count)};
-    size_t first = curve_index(curve, fmin(onset, curve_end(curve) - SHORTEST_USUAL)), count = 0;
+    struct pace pace = {curve, 1 + (size_t)(WINDOW * (double)curve->count),
+                        .onset = fmin(onset, curve_end(curve) - SHORTEST_USUAL)};
+    size_t first = curve_index(curve, pace.onset), count = 0;
     double values[CURVE_MAX_POINTS];
     for (size_t at = first; at + pace.window < curve->count; at++)
         values[count++] =
-            excess(curve, at, at + pace.window, 0) / (curve->x[at + pace.window] - curve->x[at]);
-    pace.slope = median(values, count);
+            excess(&pace, at, at + pace.window) / (curve->x[at + pace.window] - curve->x[at]);
+    pace.slope = fmax(0, median(values, count));
     for (size_t i = 0; i < count; i++)
-        values[i] = excess(curve, first + i, first + i + pace.window, pace.slope);
-    pace.noise = robust_deviation(values, count);
+        values[i] = excess(&pace, first + i, first + i + pace.window);
+    pace.least = fmax(step, CLEAR_SPURT * robust_deviation(values, count));
     return pace;
 }
 
-static bool spurts_from(const struct curve *curve, size_t at, const struct pace *pace, double step)
+/* A fall must really go down, since a leak that has yet to begin is below the usual slope too. */
+static bool spurts_from(const struct pace *pace, size_t at, enum direction direction)
 {
+    const struct curve *curve = pace->curve;
     size_t to = at + pace->window;
-    return to < curve->count &&
-           excess(curve, at, to, pace->slope) >
-               fmax(fmax(CLEAR_SPURT * pace->noise, step),
-                    LEAST_EXCESS * pace->slope * (curve->x[to] - curve->x[at]));
+    if (to >= curve->count)
+        return false;
+    double usual = pace->slope * (curve->x[to] - curve->x[at]);
+    return direction == UPWARDS ? excess(pace, at, to) > fmax(pace->least, LEAST_EXCESS * usual)
+                                : curve->y[at] - curve->y[to] > pace->least;
 }
 
-bool judge_between_spurts(const struct curve *curve, double onset,
-                          const struct judge_options *options, struct judgement *judgement)
+/* The windows that hold a spurt reach beyond it on both sides. */
+static struct spurt trimmed(const struct pace *pace, size_t first, size_t last)
+{
+    double slight = excess(pace, first, last) / (double)(last - first) / 2;
+    while (first + 1 < last && excess(pace, first, first + 1) / slight < 1)
+        first++;
+    while (first + 1 < last && excess(pace, last - 1, last) / slight < 1)
+        last--;
+    return (struct spurt){first, last, excess(pace, first, last), false};
+}
+
+static void find_spurts(const struct pace *pace, struct spurts *spurts)
+{
+    spurts->count = 0;
+    for (size_t at = 0; at < pace->curve->count;) {
+        enum direction direction = spurts_from(pace, at, UPWARDS) ? UPWARDS : DOWNWARDS;
+        size_t end = at;
+        for (size_t from = at; from <= end && (from == at || end > at); from++)
+            if (spurts_from(pace, from, direction))
+                end = from + pace->window;
+        if (end > at)
+            spurts->items[spurts->count++] = trimmed(pace, at, end);
+        at = end > at ? spurts->items[spurts->count - 1].last : at + 1;
+    }
+}
+
+/* The rise that comes too often to be foreign, or 0. Warm-up has any number. */
+static double own_lump(const struct pace *pace, const struct spurts *spurts)
+{
+    double sizes[CURVE_MAX_POINTS];
+    size_t count = 0;
+    FOR_EACH (spurt, *spurts)
+        if (spurt->size > 0 && pace->curve->x[spurt->first] > WARM_UP)
+            sizes[count++] = spurt->size;
+    return count > MOST_SPURTS ? quantile(sizes, count, 1 - MOST_SPURTS / (double)(count - 1)) : 0;
+}
+
+static bool ends_a_burst(const struct spurts *spurts, const struct spurt *fall)
+{
+    return fall > spurts->items && fall[-1].is_foreign &&
+           fabs(fall[-1].size + fall->size) < -SAME_SIZE * fall->size;
+}
+
+/* Falls may be a sawtooth's. So a burst's must be far deeper than the others, and any other must be
+ * the only one, and one that the leak has made up for. */
+static void mark_foreign(const struct pace *pace, struct spurts *spurts)
+{
+    double lump = own_lump(pace, spurts), deepest = 0, end = curve_end(pace->curve);
+    size_t drops = 0;
+    FOR_EACH (spurt, *spurts) {
+        spurt->is_foreign = spurt->size > BEYOND_OWN * lump;
+        if (spurt->size < 0 && !ends_a_burst(spurts, spurt)) {
+            deepest = fmax(deepest, -spurt->size);
+            drops++;
+        }
+    }
+    FOR_EACH (fall, *spurts) {
+        double made_up = pace->slope * fmin(end - pace->curve->x[fall->last], MOST_DROP * end);
+        if (fall->size < 0)
+            fall->is_foreign = ends_a_burst(spurts, fall) ? -fall->size > BEYOND_OWN * deepest
+                                                          : drops == 1 && -fall->size < made_up;
+    }
+}
+
+bool curve_without_spurts(const struct curve *curve, double onset, double step, struct curve *rest)
 {
     if (curve->count < LEAST_POINTS)
         return false;
-    struct pace pace = usual_pace(curve, onset);
-    struct curve rest = {.count = 0};
+    struct pace pace = usual_pace(curve, onset, step);
+    struct spurts spurts;
+    find_spurts(&pace, &spurts);
+    mark_foreign(&pace, &spurts);
     double taken = 0;
-    size_t spurts = 0;
-    for (size_t at = 0; at < curve->count;) {
-        curve_add(&rest, curve->x[at], curve->y[at] - taken);
-        size_t end = at;
-        for (size_t from = at; from <= end; from++)
-            if (spurts_from(curve, from, &pace, options->step))
-                end = from + pace.window;
-        taken += excess(curve, at, end, pace.slope);
-        spurts += end > at && curve->x[at] > WARM_UP;
-        at = end > at ? end : at + 1;
+    size_t at = 0, foreign = 0;
+    rest->count = 0;
+    FOR_EACH (spurt, spurts) {
+        if (!spurt->is_foreign)
+            continue;
+        for (; at <= spurt->first; at++)
+            curve_add(rest, curve->x[at], curve->y[at] - taken);
+        taken += spurt->size;
+        at = spurt->last;
+        foreign++;
     }
-    if (!(pace.slope > 0 && taken > 0) || spurts > MOST_SPURTS ||
-        (double)rest.count < LEAST_KEPT * (double)curve->count)
-        return false;
-    *judgement = judge_trend(&rest, options);
-    judgement->level += taken;
-    return judgement->verdict == GROWTH_LEAK;
+    for (; at < curve->count; at++)
+        curve_add(rest, curve->x[at], curve->y[at] - taken);
+    return foreign && (double)rest->count >= LEAST_KEPT * (double)curve->count;
 }

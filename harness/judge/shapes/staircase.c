@@ -180,6 +180,17 @@ static bool doubles_from_start(const struct stairs *stairs)
            alike(before, height / (factor - 1), ROUGHLY) && stairs->noise > height / EXACT_HEIGHT;
 }
 
+/* A step of another origin breaks the row, but the leak began earlier if steps came as often. */
+static double onset_past_others(const struct stairs *stairs, size_t first)
+{
+    double wait = wait_before(stairs, first + 1);
+    size_t earliest = first;
+    while (earliest && wait_before(stairs, earliest) < OVERDUE * wait + blur_of(stairs, earliest))
+        earliest--;
+    double onset = stairs->steps.items[earliest].x - wait;
+    return first - earliest < LEAST_STEPS ? INFINITY : onset < WARM_UP ? 0 : onset;
+}
+
 static bool judge_regular(const struct stairs *stairs, double small, struct judgement *judgement)
 {
     size_t count = stairs->steps.count;
@@ -205,7 +216,8 @@ static bool judge_regular(const struct stairs *stairs, double small, struct judg
         return false;
     describe(stairs, first, judgement);
     *judgement = ruled(*judgement, GROWTH_LEAK, "regular_steps");
-    judgement->onset = doubles ? 0 : judgement->onset;
+    judgement->in_steps = true;
+    judgement->onset = doubles ? 0 : fmin(judgement->onset, onset_past_others(stairs, first));
     return true;
 }
 

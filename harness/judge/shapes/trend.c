@@ -216,18 +216,23 @@ static struct judgement judge_last_regime(const struct curve *curve,
 struct judgement judge_trend(const struct curve *curve, const struct judge_options *options)
 {
     struct judgement last = judge_last_regime(curve, options);
-    if (last.verdict == GROWTH_LEAK || last.end - last.onset >= LEAST_LENGTH || last.rate <= 0)
-        return last;
-    /* A spurt at the end proves nothing by itself, but it does not undo the leak before it. */
     struct curve before = *curve;
     before.count = curve_index(curve, last.onset);
-    if (before.count < LEAST_POINTS_BEFORE_SPURT)
+    if (last.verdict == GROWTH_LEAK || last.rate <= 0 || before.count < LEAST_POINTS_BEFORE_SPURT)
         return last;
     struct judgement found = judge_last_regime(&before, options);
-    if (found.verdict != GROWTH_LEAK || last.rate < SPURT * found.rate ||
-        last.level < found.level + found.rate * (last.end - found.end))
-        return last;
-    found.end = last.end;
-    found.level = last.level;
-    return found;
+    /* A spurt at the end proves nothing by itself, but it does not undo the leak before it. */
+    if (found.verdict == GROWTH_LEAK && last.end - last.onset < LEAST_LENGTH &&
+        last.rate >= SPURT * found.rate &&
+        last.level >= found.level + found.rate * (last.end - found.end)) {
+        found.end = last.end;
+        found.level = last.level;
+        return found;
+    }
+    /* Nor does a rise that is too rough to tell from that leak, as between its lumps. */
+    bool may_go_on = found.verdict != GROWTH_CLEAN && last.rate > STOPS * found.rate &&
+                     last.high > KEEPS_UP * found.rate && last.level > found.level;
+    return last.verdict == GROWTH_CLEAN && may_go_on
+               ? ruled(last, GROWTH_INCONCLUSIVE, "recent_plateau")
+               : last;
 }
