@@ -47,6 +47,11 @@ def test_it_follows_the_greater_of_two_leaks(soak):
     assert operations(reproduce(soak, env, *SIMULATION)) == NEEDED[READ]
 
 
+def test_a_cache_that_fills_faster_is_not_followed(soak):
+    env = planted(fault("leak", READ, amount=104), fault("leak", LAUNCH, amount=4088, until=8000))
+    assert operations(reproduce(soak, env, "--iters", 20000)) == NEEDED[READ]
+
+
 def test_a_size_that_the_fault_needs_stays(soak):
     env = planted(fault("error", WRITE, start=50, size=512, amount=-5))
     made = reproduce(soak, env, *SIMULATION)

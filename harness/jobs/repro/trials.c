@@ -20,6 +20,9 @@
 #define ACCEPTED_RISK 0.02
 #define MOST_ITERATIONS 1e15
 #define PROGRESS_SECONDS 10.0
+#define FASTER_THAN_LEAK 1.5
+#define SLOWER_THAN_RUN 3.0
+#define LEAST_WARM_UP_SECONDS 5.0
 
 enum { BASELINE_RUNS = 6, MOST_REPEATS = 16 };
 
@@ -67,6 +70,25 @@ static double telling_growth(const struct finding *wanted)
     return fmin(least, wanted->growth / 2);
 }
 
+static double original_speed(const struct trials *trials)
+{
+    return json_get_number(json_object_get(trials->fault->report, "iterations"), "per_second");
+}
+
+/* A cache that fills faster than the leak looks like it, until the trial is past the leak's onset.
+ * That is also bounded in time, since one captured iteration may stand for many of a program's. */
+static bool may_be_warm_up(const struct trials *trials, const struct finding *found,
+                           const struct run_view *view)
+{
+    const struct finding *wanted = wanted_of(trials);
+    double past_onset = 2 * wanted->onset_iteration;
+    return !finding_is_in_driver_process(wanted) &&
+           found->per_iteration > FASTER_THAN_LEAK * wanted->per_iteration &&
+           (double)view->completed < past_onset &&
+           view->seconds <
+               LEAST_WARM_UP_SECONDS + SLOWER_THAN_RUN * past_onset / original_speed(trials);
+}
+
 static void observe(void *context, struct run_view *view)
 {
     struct trial *trial = context;
@@ -88,7 +110,7 @@ static void observe(void *context, struct run_view *view)
     trial->look_due = view->seconds * 1.1;
     struct finding_list findings = judge_findings(view->record);
     const struct finding *finding = find_match(trial->trials, findings);
-    if (finding &&
+    if (finding && !may_be_warm_up(trial->trials, finding, view) &&
         finding_strength_as(wanted_of(trial->trials), finding, (struct reading_list){0}) >=
             trial->least_rate &&
         finding->growth >= telling_growth(wanted_of(trial->trials))) {
@@ -109,8 +131,7 @@ bool trials_restart_driver(struct trials *trials)
 
 double trials_patience(const struct trials *trials)
 {
-    const json_t *iterations = json_object_get(trials->fault->report, "iterations");
-    double speed = json_get_number(iterations, "per_second");
+    double speed = original_speed(trials);
     double least = wanted_of(trials)->kind == FINDING_HANG ? 3 : 10;
     double enough = fmax(least, speed > 0 ? 50 * (double)trials->options.depth / speed : INFINITY);
     return fmin(trials->options.hang_timeout > 0 ? trials->options.hang_timeout : 60, enough);
