@@ -3,6 +3,7 @@
 #include "core/base/clock.h"
 #include "core/base/files.h"
 #include "core/base/json.h"
+#include "core/base/process.h"
 #include "monitors/process/descriptors.h"
 #include "monitors/process/process_table.h"
 #include "monitors/process/procfs.h"
@@ -46,15 +47,25 @@ size_t process_series(const struct monitor_host *host, const struct source *sour
                           process_metric_is_size(metric) ? (double)getpagesize() : NAN);
 }
 
+static bool choose_thread(struct process_watch *watch, struct process_usage *usage)
+{
+    pid_t thread = process_living_thread(watch->pid);
+    if (!process_read(thread, usage))
+        return false;
+    watch->thread = thread;
+    watch->thread_began = usage->began;
+    return true;
+}
+
 bool process_watch_start(struct process_watch *watch, const struct monitor_host *host, pid_t pid,
                          const struct source *source, bool judged)
 {
     struct process_usage usage;
     *watch = (struct process_watch){.host = host, .pid = pid, .first_fds = NAN};
-    if (!process_read(pid, &usage))
+    if (!choose_thread(watch, &usage))
         return false;
-    watch->began = usage.began;
-    cgroups_find(&watch->cgroups, pid);
+    watch->began = process_start_time(pid);
+    cgroups_find(&watch->cgroups, watch->thread);
 
     for (size_t i = 0; i < PROCESS_METRICS; i++) {
         watch->series[i] = process_series(host, source, i, !isnan(usage.rss_anon));
@@ -62,7 +73,7 @@ bool process_watch_start(struct process_watch *watch, const struct monitor_host 
             journal_set_role(host->journal, watch->series[i], ROLE_CONTEXT);
     }
 
-    if (judged && isnan(procfs_descriptors(pid, NULL, NULL))) {
+    if (judged && isnan(procfs_descriptors(watch->thread, NULL, NULL))) {
         char *name = xasprintf("descriptors and mappings of %s", source->process);
         monitor_announce(host, name, "it belongs to another user, so only root may read them");
         free(name);
@@ -73,7 +84,7 @@ bool process_watch_start(struct process_watch *watch, const struct monitor_host 
 void process_watch_judge(const struct process_watch *watch)
 {
     struct process_usage usage = {0};
-    process_read(watch->pid, &usage);
+    process_read(watch->thread, &usage);
     for (size_t i = 0; i < PROCESS_METRICS; i++)
         journal_set_role(watch->host->journal, watch->series[i],
                          role_of(i, !isnan(usage.rss_anon)));
@@ -88,7 +99,7 @@ static void set_limit(const struct process_watch *watch, enum process_metric met
 static void update_limits(const struct process_watch *watch, const double *values)
 {
     char text[4096];
-    file_peek(text, sizeof text, "/proc/%d/limits", (int)watch->pid);
+    file_peek(text, sizeof text, "/proc/%d/limits", (int)watch->thread);
     set_limit(watch, USAGE_DATA, "RLIMIT_DATA", text_field(text, "Max data size"));
     set_limit(watch, USAGE_VIRTUAL, "RLIMIT_AS", text_field(text, "Max address space"));
     set_limit(watch, USAGE_FDS, "RLIMIT_NOFILE", text_field(text, "Max open files"));
@@ -121,7 +132,7 @@ static double count_mappings_if_due(struct process_watch *watch)
     if (start < watch->mappings_due ||
         (++watch->samples_at_rest > AT_REST_AFTER && watch->samples_at_rest % AT_REST_STRIDE))
         return NAN;
-    double count = procfs_mappings(watch->pid);
+    double count = procfs_mappings(watch->thread);
     if (count != watch->last_mappings)
         watch->samples_at_rest = 0;
     watch->last_mappings = count;
@@ -136,7 +147,7 @@ static double measure_files_if_due(struct process_watch *watch, double descripto
     double start = clock_seconds();
     if (start < watch->files_due && descriptors > ALWAYS_UP_TO)
         return NAN;
-    double bytes = procfs_memory_files(watch->pid);
+    double bytes = procfs_memory_files(watch->thread);
     watch->files_due = start + TIME_DIVISOR * (clock_seconds() - start);
     return bytes;
 }
@@ -147,15 +158,15 @@ static void describe_descriptors(struct process_watch *watch, double count)
     if (isnan(watch->first_fds)) {
         watch->first_fds = watch->described_fds = count;
         json_decref(watch->first_descriptors);
-        watch->first_descriptors = descriptors_tally(watch->pid);
+        watch->first_descriptors = descriptors_tally(watch->thread);
     }
     if (!(count - watch->first_fds >= fmax(3, 2 * (watch->described_fds - watch->first_fds))))
         return;
     watch->described_fds = count;
     struct about about =
         journal_record(watch->host->journal)->series[watch->series[USAGE_FDS]].about;
-    about.evidence =
-        json_pack("{so}", "descriptors", descriptors_grown(watch->pid, watch->first_descriptors));
+    about.evidence = json_pack("{so}", "descriptors",
+                               descriptors_grown(watch->thread, watch->first_descriptors));
     journal_amend_series(watch->host->journal, watch->series[USAGE_FDS], &about);
     json_decref(about.evidence);
 }
@@ -163,12 +174,15 @@ static void describe_descriptors(struct process_watch *watch, double count)
 void process_watch_sample(struct process_watch *watch, struct moment now)
 {
     /* These two come first: if the process is still whole afterwards, so were they. */
-    double fds = procfs_descriptors(watch->pid, NULL, NULL);
+    double fds = procfs_descriptors(watch->thread, NULL, NULL);
     double mappings = count_mappings_if_due(watch);
     double files = measure_files_if_due(watch, fds);
     struct process_usage usage;
-    if (!process_read(watch->pid, &usage) || usage.began != watch->began)
+    if (!process_read(watch->thread, &usage) || usage.began != watch->thread_began) {
+        if (process_watch_alive(watch))
+            choose_thread(watch, &usage);
         return;
+    }
     if (usage.virtual != watch->last_virtual)
         watch->samples_at_rest = 0;
     watch->last_virtual = usage.virtual;
@@ -196,7 +210,8 @@ void process_watch_sample(struct process_watch *watch, struct moment now)
 bool process_watch_alive(const struct process_watch *watch)
 {
     struct process_usage usage;
-    return process_read(watch->pid, &usage) && usage.began == watch->began;
+    return watch->began && process_start_time(watch->pid) == watch->began &&
+           process_read(process_living_thread(watch->pid), &usage);
 }
 
 void process_watch_stop(struct process_watch *watch)

@@ -22,7 +22,9 @@ enum process_metric {
 struct process_watch {
     const struct monitor_host *host;
     pid_t pid;
-    uint64_t began;
+    uint64_t began; /* 0 if it is not watched */
+    pid_t thread;   /* through which it is read */
+    uint64_t thread_began;
     size_t series[PROCESS_METRICS];
     struct cgroups cgroups;
     double limits_due, mappings_due, files_due; /* on the monotonic clock */

@@ -6,6 +6,7 @@ struct state {
     const struct monitor_host *host;
     struct process_watch *watches; /* by the worker's id */
     size_t count;
+    bool has_read;
 };
 
 static void *open_monitor(const struct monitor_host *host)
@@ -28,7 +29,10 @@ static bool worker_ready(void *opaque, const struct monitored_worker *worker, st
     bool started =
         process_watch_start(&state->watches[worker->id], state->host, worker->pid, &source, true);
     source_free(&source);
-    monitor_announce(state->host, "worker process", started ? NULL : "/proc does not show it");
+    /* A program's last phase may be over before we learn of it. */
+    if (!state->has_read)
+        monitor_announce(state->host, "worker process", started ? NULL : "/proc does not show it");
+    state->has_read |= started;
     return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/base/files.h"
 
+#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,6 +64,23 @@ uint64_t process_start_time(pid_t pid)
     struct process_stat stat;
     /* A zombie with more threads has only lost its main one. */
     return process_stat(pid, &stat) && (stat.state != 'Z' || stat.threads > 1) ? stat.began : 0;
+}
+
+pid_t process_living_thread(pid_t pid)
+{
+    struct process_stat stat;
+    if (!process_stat(pid, &stat) || stat.state != 'Z')
+        return pid;
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task", (int)pid);
+    DIR *folder = opendir(path);
+    pid_t living = pid;
+    for (const struct dirent *entry; folder && living == pid && (entry = readdir(folder));)
+        if (entry->d_name[0] != '.')
+            living = (pid_t)strtol(entry->d_name, NULL, 10);
+    if (folder)
+        closedir(folder);
+    return living;
 }
 
 bool process_is_stopped(pid_t pid)

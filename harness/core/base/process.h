@@ -24,5 +24,9 @@ bool thread_stat(pid_t pid, pid_t tid, struct process_stat *stat);
 /* Its `began`, or 0 if it has ended. */
 uint64_t process_start_time(pid_t pid);
 
+/* The id under which /proc shows its memory and files: its own, or another thread's once the main
+ * one has ended. */
+pid_t process_living_thread(pid_t pid);
+
 /* By a signal or a debugger. */
 bool process_is_stopped(pid_t pid);

@@ -1,5 +1,6 @@
 /* While a loop runs, the memory of the program's processes that have none, such as a launcher or a
  * data loader's workers. They come and go by the thousand, so one series holds their sum. */
+#include "core/base/process.h"
 #include "engine/watch/watcher.h"
 #include "monitors/process/process_table.h"
 
@@ -26,7 +27,7 @@ static double resident_memory(const struct watcher *watcher)
     double sum = 0;
     struct process_usage usage;
     FOR_EACH (pid, watcher->helpers.pids)
-        if (!has_had_loop(watcher, *pid) && process_read(*pid, &usage))
+        if (!has_had_loop(watcher, *pid) && process_read(process_living_thread(*pid), &usage))
             sum += is_known(usage.rss_anon) ? usage.rss_anon : usage.rss;
     return sum;
 }

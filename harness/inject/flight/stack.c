@@ -16,7 +16,8 @@ static int locate_frames(struct dl_phdr_info *library, size_t size, void *opaque
             if (segment->p_type != PT_LOAD || offset - segment->p_vaddr >= segment->p_memsz)
                 continue;
             const char *name = library->dlpi_name;
-            if (*name || readlink("/proc/self/exe", frame->library, sizeof frame->library - 1) < 0)
+            if (*name ||
+                readlink("/proc/thread-self/exe", frame->library, sizeof frame->library - 1) < 0)
                 memcpy(frame->library, name, strnlen(name, sizeof frame->library - 1));
             frame->offset = offset;
             library_build_id(library, frame->build_id);

@@ -19,7 +19,7 @@ static double field_of(const char *status, const char *name)
 
 static void count_files(struct trace_holdings *held)
 {
-    DIR *folder = opendir("/proc/self/fd");
+    DIR *folder = opendir("/proc/thread-self/fd");
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         char target[16] = "";
         struct stat file;
@@ -50,7 +50,7 @@ static double newly_mapped(const struct trace *trace)
 void at_exit_read(struct trace *trace)
 {
     char status[4096] = "";
-    int fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
+    int fd = open("/proc/thread-self/status", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return;
     bool is_read = read(fd, status, sizeof status - 1) > 0;

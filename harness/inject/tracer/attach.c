@@ -47,7 +47,7 @@ static int find_rank(void)
 
 static void read_command(struct trace *trace)
 {
-    int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    int fd = open("/proc/thread-self/cmdline", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return;
     for (ssize_t at = read(fd, trace->command, sizeof trace->command - 1) - 2; at >= 0; at--)

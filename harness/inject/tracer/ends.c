@@ -61,7 +61,7 @@ static bool runs_our_program(pid_t pid)
     char path[PATH_MAX];
     struct stat ours, theirs;
     snprintf(path, sizeof path, "/proc/%d/exe", (int)pid);
-    return stat("/proc/self/exe", &ours) == 0 && stat(path, &theirs) == 0 &&
+    return stat("/proc/thread-self/exe", &ours) == 0 && stat(path, &theirs) == 0 &&
            ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 

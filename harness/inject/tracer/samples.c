@@ -78,7 +78,8 @@ static int publish_library(struct dl_phdr_info *info, size_t size, void *opaque)
         library->end = begin + part->p_memsz;
     }
     library_build_id(info, library->build_id);
-    if (*info->dlpi_name || readlink("/proc/self/exe", library->path, sizeof library->path - 1) < 0)
+    if (*info->dlpi_name ||
+        readlink("/proc/thread-self/exe", library->path, sizeof library->path - 1) < 0)
         snprintf(library->path, sizeof library->path, "%s", info->dlpi_name);
     trace->library_count = count + 1;
     return 0;
