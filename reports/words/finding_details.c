@@ -140,10 +140,11 @@ static void tell_site(FILE *out, const struct finding *finding)
     const struct leak_site *site = finding->sites.items;
     if (!finding->sites.count || !*site->call)
         return;
+    bool is_in_library = *finding->library && text_is(site->call, SITE_OF_PROGRAM);
     fprintf(out, "The largest share was allocated %s %s", strchr(site->call, ' ') ? "by" : "during",
-            site->call);
+            is_in_library ? finding->library : site->call);
     if (*site->location) {
-        fprintf(out, ", at %s", site->location);
+        fprintf(out, ", %sat %s", is_in_library ? "called " : "", site->location);
     } else if (site->stack.count) {
         const struct frame *frame = site->stack.items;
         while (frame + 1 < site->stack.items + site->stack.count &&

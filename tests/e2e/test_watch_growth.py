@@ -103,7 +103,9 @@ def test_another_allocators_operator_new_is_counted(soak, allocator):
 
 def test_a_librarys_leak_has_its_name_and_entry_point(soak):
     require(ctypes.util.find_library("clFFT"), "libclfft-dev is not installed")
-    leak = watch(soak, compiled(soak, "cc", "fft_plans.c", "-O2", "-lclFFT"), 2000).finding
+    result = watch(soak, compiled(soak, "cc", "fft_plans.c", "-O2", "-lclFFT"), 2000)
+    leak = result.finding
+    assert "by the program itself" not in result.stderr
     assert leak["owner"] == "library" and "clFFT" in leak["library"]
     assert leak["entry_point"].startswith("clfft")
 

@@ -5,6 +5,11 @@
 
 #include <string.h>
 
+/* A site has stopped if it has not gained for this share of the span, and so many of its gaps. */
+#define LEAST_PAUSE 0.1
+#define PAUSE_OVER_GAP 4.0
+
+enum { MOST_BATCHES = 3, LEAST_BATCH = 8 };
 enum { LEAST_GROWTH = 2, SITES_OUTDATED_FACTOR = 3 };
 enum {
     OUTER_LOOP_FACTOR = 3
@@ -38,19 +43,40 @@ static int by_rate(const void *a, const void *b)
     return (left < right) - (left > right);
 }
 
-/* The sites that have gained objects since the phase was at most half as long. One that takes and
- * releases them in batches sets no new records. */
+/* In the order of how much they look like a leak. */
+enum gain_kind { NO_GAIN, OVER_OR_RARE, STEADY };
+
+/* A site that takes and releases objects in batches sets no new records. */
+static enum gain_kind kind_of_gain(const struct trace_gain *gain, const struct trace_span *span)
+{
+    double growth = (double)(gain->sampled.live - gain->long_ago.live);
+    if (growth < LEAST_GROWTH || gain->sampled.peak - gain->long_ago.peak < LEAST_GROWTH)
+        return NO_GAIN;
+    double rises = (double)(gain->sampled.rises - gain->long_ago.rises);
+    double length = (double)span->to - (double)span->from;
+    double pause = (double)span->to - (double)gain->sampled.rose_at;
+    bool is_batch = rises <= MOST_BATCHES && growth >= LEAST_BATCH * rises;
+    bool is_over = pause > length * fmax(LEAST_PAUSE, PAUSE_OVER_GAP / rises);
+    return is_batch || is_over ? OVER_OR_RARE : STEADY;
+}
+
+/* The sites that have gained objects since the phase was at most half as long. Beside one that goes
+ * on gaining, a cache that has filled or a batch made once is not the leak. */
 static struct leak_site_list unreleased_sites(const struct live_phase *phase,
                                               const struct trace *trace)
 {
     struct leak_site_list sites = {0};
     size_t slot = phase->first.phase % TRACE_PHASES;
     double span = (double)trace->spans[slot].to - (double)trace->spans[slot].from;
+    enum gain_kind wanted = OVER_OR_RARE;
+    for (size_t i = 0; i < trace->site_count && i < TRACE_SITES; i++)
+        if (kind_of_gain(&trace->sites[i].gains[slot], &trace->spans[slot]) == STEADY)
+            wanted = STEADY;
     for (size_t i = 0; span > 0 && i < trace->site_count && i < TRACE_SITES; i++) {
         const struct trace_site *traced = &trace->sites[i];
         struct trace_gain gain = traced->gains[slot];
         int64_t growth = gain.sampled.live - gain.long_ago.live;
-        if (growth < LEAST_GROWTH || gain.sampled.peak - gain.long_ago.peak < LEAST_GROWTH)
+        if (kind_of_gain(&gain, &trace->spans[slot]) != wanted)
             continue;
         struct leak_site site = leak_site_new();
         text_set(&site.call, trace_call_name(trace, traced->call));

@@ -1,8 +1,10 @@
 /* From the origins that grow to sites: stacks, each with its share of its origins' blocks. */
+#include "core/base/blocks.h"
 #include "core/base/libraries.h"
 #include "inject/heap/site_review.h"
 
 #include <dlfcn.h>
+#include <math.h>
 #include <string.h>
 
 /* Of all growth: less than this is too likely to be noise. */
@@ -116,6 +118,14 @@ static void add_origin(size_t index)
     }
 }
 
+static double survivors_of(size_t origin)
+{
+    double count = 0;
+    for (size_t at = found.first[origin]; at; at = found.next[at - 1])
+        count++;
+    return count;
+}
+
 /* The origins that grow most, in that order. */
 static size_t choose_origins(size_t chosen[BLAMED_ORIGINS])
 {
@@ -142,12 +152,17 @@ size_t sites_collect(struct site sites[SITES_REPORTED], struct code_range outer)
     found.outer = outer;
     if (origin_count)
         list_survivors();
-    for (size_t i = 0; i < origin_count; i++)
-        if (site_origin_growth(origins[i]) >= site_origin_growth(origins[0]) * LEAST_SHARE / 2)
+    /* A few large blocks may not be the leak, so they must not crowd out the rest. */
+    double most = 0;
+    for (size_t i = 0; i < origin_count; i++) {
+        if (!site_is_few_blocks(survivors_of(origins[i])))
+            most = fmax(most, site_origin_growth(origins[i]));
+        if (site_origin_growth(origins[i]) >= most * LEAST_SHARE / 2)
             add_origin(origins[i]);
+    }
     double total = 0;
     for (size_t i = 0; i < found.count; i++)
-        total += found.sites[i].bytes;
+        total += site_is_few_blocks(found.sites[i].blocks) ? 0 : found.sites[i].bytes;
     size_t count = 0;
     for (; count < SITES_REPORTED && found.count; count++) {
         struct site *largest = found.sites;

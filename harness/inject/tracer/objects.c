@@ -40,6 +40,8 @@ static pthread_mutex_t lock;
 static struct {
     struct entry sets[1 << SET_BITS][WAYS];
     const char *types[TRACE_SITES];
+    uint8_t first_of_type[TRACE_SITES];
+    int64_t lowest[TRACE_SITES], initial; /* in this phase: of the type at its first site; of all */
     struct site_search searches[TRACE_SITES];
     _Atomic uintptr_t released[1 << RELEASED_BITS];
     const char *released_types[1 << RELEASED_BITS];
@@ -112,6 +114,8 @@ static struct trace_site *find_site(struct trace *trace, uint16_t call, const ch
     *site = (struct trace_site){.caller = caller, .call = call};
     snprintf(site->type, sizeof site->type, "%s", type);
     objects.types[count] = type;
+    while (objects.types[objects.first_of_type[count]] != type)
+        objects.first_of_type[count]++;
     trace->site_count = count + 1;
     return site;
 }
@@ -352,21 +356,43 @@ void tracer_released_all_but(const char *type)
     pthread_mutex_unlock(&lock);
 }
 
+/* A type counts from its lowest in the phase, so that a pool being used up hides no other's leak.
+ */
+static double count_held(const struct trace *trace, bool is_new_phase)
+{
+    int64_t live[TRACE_SITES], held = 0;
+    memset(live, 0, trace->site_count * sizeof *live);
+    for (uint32_t i = 0; i < trace->site_count; i++)
+        live[objects.first_of_type[i]] += trace->sites[i].held.live;
+    objects.initial = is_new_phase ? 0 : objects.initial;
+    for (uint32_t i = 0; i < trace->site_count; i++) {
+        objects.initial += is_new_phase ? live[i] : 0;
+        if (is_new_phase || live[i] < objects.lowest[i])
+            objects.lowest[i] = live[i];
+        held += live[i] - objects.lowest[i];
+    }
+    return (double)(objects.initial + held);
+}
+
 double objects_sample(struct trace *trace, bool has_doubled, bool is_new_phase)
 {
-    int64_t total = 0;
+    size_t slot = trace->phase % TRACE_PHASES;
     pthread_mutex_lock(&lock);
     for (struct trace_site *site = trace->sites; site < trace->sites + trace->site_count; site++) {
-        if (is_new_phase)
+        struct trace_gain *gain = &site->gains[slot];
+        if (is_new_phase) {
             site->held.peak = site->held.live;
-        struct trace_gain *gain = &site->gains[trace->phase % TRACE_PHASES];
+        } else if (site->held.peak > gain->sampled.peak) {
+            site->held.rises++;
+            site->held.rose_at = trace->spans[slot].to;
+        }
         gain->sampled = site->held;
-        total += site->held.live;
         if (has_doubled) {
             gain->long_ago = is_new_phase ? site->held : site->earlier;
             site->earlier = site->held;
         }
     }
+    double held = count_held(trace, is_new_phase);
     pthread_mutex_unlock(&lock);
-    return (double)total;
+    return held;
 }

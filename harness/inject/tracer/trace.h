@@ -81,8 +81,9 @@ struct trace_sample {
 };
 
 struct trace_holding {
-    int64_t live, peak; /* references: now, and the most in this phase */
-    double bytes;       /* of the objects whose size is known */
+    int64_t live, peak;      /* references: now, and the most in this phase */
+    double bytes;            /* of the objects whose size is known */
+    uint64_t rises, rose_at; /* the samples that saw a new peak, and the iteration of the latest */
 };
 
 /* Where API objects of one type come from, and how much of them the program holds. */

@@ -20,6 +20,9 @@ void find_leaks(struct judge *judge);
 void find_slowdowns(struct judge *judge);
 void blame_leaking_workload(struct judge *judge);
 
+/* A copy without the sites of a few large blocks, where the others account for the leak's rate. */
+struct leak_site_list sites_of_leak(struct leak_site_list sites, const struct judged *leak);
+
 /* The limit that a leak reaches first, which may be none. */
 struct forecast leak_forecast(const struct judge *judge, const struct judged *leak);
 

@@ -1,4 +1,5 @@
 /* From leaking readings to findings: one for each leak, however many readings show it. */
+#include "core/base/blocks.h"
 #include "judge/rules/common.h"
 
 #define SAME_ONSET 0.3 /* of the length of the earlier leak */
@@ -260,6 +261,19 @@ static void add_readings(struct finding *finding, json_t *evidence, const struct
         LIST_ADD(finding->also_in_workers, worker);
 }
 
+struct leak_site_list sites_of_leak(struct leak_site_list sites, const struct judged *leak)
+{
+    double few = 0, others = 0;
+    FOR_EACH (site, sites)
+        *(site_is_few_blocks(site->blocks) ? &few : &others) += site->bytes;
+    bool others_explain = others > 0 && others + few / 2 > judgement_growth(&leak->judgement);
+    struct leak_site_list kept = {0};
+    FOR_EACH (site, sites)
+        if (!others_explain || !site_is_few_blocks(site->blocks))
+            LIST_ADD(kept, leak_site_copy(site));
+    return kept;
+}
+
 static void add_leak(struct judge *judge, struct judged *leak)
 {
     struct finding finding = describe(judge, leak);
@@ -281,6 +295,11 @@ static void add_leak(struct judge *judge, struct judged *leak)
         if (json_is_null(value))
             json_object_del(evidence, key);
     struct finding stated = finding_from_json(evidence);
+    if (is_heap(leak->measure) && stated.sites.count) {
+        struct leak_site_list all = stated.sites;
+        stated.sites = sites_of_leak(all, leak);
+        leak_site_list_free(&all);
+    }
     model_fill(finding_model(), &finding, &stated);
     finding_free(&stated);
     json_decref(evidence);

@@ -1,7 +1,7 @@
 # Programs for `soak watch` to run. They keep their line numbers in every kind of build.
 find_library(OPENCL_LIBRARY OpenCL)
 if(OPENCL_LIBRARY)
-    foreach(name loop mishaps)
+    foreach(name loop mishaps stages)
         add_executable(watched_${name} ${name}.c)
         target_include_directories(watched_${name} SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
         target_compile_options(watched_${name} PRIVATE -g)

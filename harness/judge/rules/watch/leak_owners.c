@@ -9,7 +9,8 @@
 #define OTHERS_SHARE 0.25 /* of that side's, at the most */
 
 enum { LEAST_REQUESTS_OF_DRIVER = 4 }; /* fewer may be its warm-up */
-enum { SITES_KEPT = 8 };               /* with so many, there may be more */
+enum { MAPPINGS_PER_STACK = 2 };
+enum { SITES_KEPT = 8 }; /* with so many, there may be more */
 
 /* Objects in a cache that has filled are not counted against the program. */
 bool phase_holds_more(const struct judge *judge, const struct watched_phase *phase)
@@ -40,13 +41,12 @@ static void add_site(struct finding *leak, const struct leak_site *site,
     LIST_ADD(leak->sites, copy);
 }
 
+/* Only the sum is known at the exit, so that must be too small to include them. */
 static bool are_released_at_end(const struct judge *judge, const struct watched_phase *phase)
 {
     const struct judged *objects = phase_reading(judge, phase, METRIC_OBJECTS);
-    if (!reading_leaks(objects))
-        return false;
-    double released = objects->judgement.level - process_of(judge, phase)->at_exit.objects;
-    return released > NEARLY_ALL * judgement_growth(&objects->judgement);
+    return reading_leaks(objects) && process_of(judge, phase)->at_exit.objects <
+                                         (1 - NEARLY_ALL) * judgement_growth(&objects->judgement);
 }
 
 static void blame_objects(const struct judge *judge, const struct watched_phase *phase,
@@ -98,8 +98,8 @@ static bool owners_agree(struct site_owner a, struct site_owner b)
 
 /* The part of a heap leak whose sites have this owner. */
 static struct finding part_of_leak(const struct judge *judge, const struct watched_phase *phase,
-                                   const struct finding *whole, struct site_owner owner,
-                                   double *share)
+                                   const struct finding *whole, struct leak_site_list sites,
+                                   struct site_owner owner, double *share)
 {
     const struct watched_process *process = process_of(judge, phase);
     struct finding part = finding_copy(whole);
@@ -107,7 +107,7 @@ static struct finding part_of_leak(const struct judge *judge, const struct watch
     text_set(&part.library, owner.library);
     text_set(&part.entry_point, owner.entry_point);
     double all = 0, own = 0;
-    FOR_EACH (site, phase->heap_sites) {
+    FOR_EACH (site, sites) {
         all += site->bytes;
         if (creates_kept_objects(judge, phase, site) || is_site_of_tool(site, process) ||
             !owners_agree(owner, owner_of_site(judge, process, site)))
@@ -143,15 +143,16 @@ static void split_heap_leak(const struct judge *judge, const struct watched_phas
                             const struct finding *whole, struct finding_list *findings)
 {
     const struct watched_process *process = process_of(judge, phase);
+    struct leak_site_list sites = sites_of_leak(phase->heap_sites, finding_reading(judge, whole));
     size_t first = findings->count;
     double drivers_share = 0;
-    FOR_EACH (site, phase->heap_sites) {
+    FOR_EACH (site, sites) {
         struct site_owner owner = owner_of_site(judge, process, site);
         bool is_new = true;
-        for (const struct leak_site *earlier = phase->heap_sites.items; earlier < site; earlier++)
+        for (const struct leak_site *earlier = sites.items; earlier < site; earlier++)
             is_new &= !owners_agree(owner, owner_of_site(judge, process, earlier));
         double share;
-        struct finding part = part_of_leak(judge, phase, whole, owner, &share);
+        struct finding part = part_of_leak(judge, phase, whole, sites, owner, &share);
         if (!is_new || !(share > MINOR_SHARE)) {
             finding_free(&part);
             continue;
@@ -161,6 +162,7 @@ static void split_heap_leak(const struct judge *judge, const struct watched_phas
             scale_leak(&part, share);
         LIST_ADD(*findings, part);
     }
+    leak_site_list_free(&sites);
     if (findings->count == first)
         LIST_ADD(*findings, finding_copy(whole));
     for (size_t i = first; drivers_share > 0 && findings->count > first + 1 && i < findings->count;
@@ -188,6 +190,18 @@ static bool took_it(const struct watched_phase *phase, const struct finding *lea
            fabs(amount_taken(other, leak->metric->id)) < OTHERS_SHARE * fmin(own, growth);
 }
 
+/* A thread that has ended keeps its stack and the guard below it until it is joined. */
+static bool keeps_stacks(const struct judge *judge, const struct watched_phase *phase)
+{
+    const struct judged *mappings = phase_reading(judge, phase, METRIC_MAPPINGS);
+    double threads = phase->taken_by_program.threads;
+    if (!reading_leaks(mappings) || !(phase->taken_by_driver.threads < OTHERS_SHARE * threads))
+        return false;
+    double span = phase->first_iteration + phase->iterations - phase->taken_since;
+    return fabs(mappings->judgement.rate * span / (MAPPINGS_PER_STACK * threads) - 1) <
+           OTHERS_SHARE;
+}
+
 /* For mappings and threads, which the tracer counts by the side that takes them. */
 static void blame_taker(const struct judge *judge, const struct watched_phase *phase,
                         struct finding *leak)
@@ -207,6 +221,12 @@ static void blame_taker(const struct judge *judge, const struct watched_phase *p
         leak->owner = OWNER_DRIVER;
         texts_addf(&leak->explanation, "What grows was taken inside the driver, and no object that "
                                        "the program keeps holds it.");
+    } else if (finding_shows_in(leak, &metric_table[METRIC_MAPPINGS]) &&
+               keeps_stacks(judge, phase)) {
+        leak->owner = OWNER_PROGRAM;
+        texts_addf(&leak->explanation,
+                   "That is a stack for each thread that the program starts. A thread "
+                   "keeps its stack until it is joined or detached.");
     } else {
         leave_unowned(leak, "soak did not see who took what grows");
     }

@@ -7,22 +7,52 @@
 #define LEAST_SHARE 0.1 /* of the most that it held before */
 enum { LEAST_COUNT = 32 };
 
+static struct judgement judge_alone(const struct judged *reading)
+{
+    return judge_series(reading->series->points, reading->series->count,
+                        (struct judge_options){.step = reading->about->step});
+}
+
 static double large_growth(const struct judged *reading)
 {
-    if (!reading || !reading->series->count ||
+    if (!reading->series->count ||
         last_point(reading)->value - reading->series->points[0].value < LEAST_BYTES)
         return 0;
-    struct judgement found = judge_series(reading->series->points, reading->series->count,
-                                          (struct judge_options){.step = reading->about->step});
+    struct judgement found = judge_alone(reading);
     return found.verdict == GROWTH_LEAK && found.gained >= LEAST_BYTES ? found.gained : 0;
+}
+
+/* A new loop is noticed late, so most of its growth may lie between the last sample of the loop
+ * before and its own first. That counts if it still grows fast enough to have caused it. */
+static double growth_before_samples(const struct judge *judge, const struct watched_phase *phase,
+                                    const struct judged *reading)
+{
+    const struct judged *before = NULL;
+    FOR_EACH (other, judge->record->phases)
+        if (other < phase && other->process == phase->process)
+            before = phase_reading(judge, other, reading->about->metric->id);
+    const struct point *first = reading->series->points, *last = last_point(reading);
+    if (!before || !(last->iteration > first->iteration))
+        return 0;
+    double rate = (last->value - first->value) / (last->iteration - first->iteration);
+    double growth = fmin(rate * last->iteration, last->value - last_point(before)->value);
+    return growth >= LEAST_BYTES && judge_alone(reading).verdict != GROWTH_CLEAN ? growth : 0;
 }
 
 double phase_large_growth(const struct judge *judge, const struct watched_phase *phase)
 {
     static const enum metric_id metrics[] = {METRIC_HEAP, METRIC_RSS_ANON, METRIC_DEVICE_MEMORY};
+    /* A driver may take a buffer's memory only when it is first used. */
     double growth = 0;
-    for (size_t i = 0; i < COUNT_OF(metrics) && growth == 0; i++)
-        growth = large_growth(phase_reading(judge, phase, metrics[i]));
+    FOR_EACH (kept, phase->unreleased)
+        growth +=
+            fmax(0, kept->bytes_each * fmin(kept->live, kept->per_iteration * phase->completed));
+    growth = growth >= LEAST_BYTES ? growth : 0;
+    for (size_t i = 0; i < COUNT_OF(metrics) && growth == 0; i++) {
+        const struct judged *reading = phase_reading(judge, phase, metrics[i]);
+        if (reading)
+            growth = fmax(large_growth(reading), growth_before_samples(judge, phase, reading));
+    }
     return growth;
 }
 

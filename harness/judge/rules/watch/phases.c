@@ -6,6 +6,7 @@
 
 enum {
     JUDGED_ITERATIONS_IF_LEFT = 1000,
+    MOST_START_UP_ITERATIONS = 10000,
     JUDGED_SHARE = 4, /* of the longest phase of its process */
     MARKERS_NOTED = 4,
 };
@@ -101,32 +102,40 @@ static const struct watched_phase *main_phase(const struct judge *judge)
     return best ? best : longest_phase(judge, NULL);
 }
 
+static bool lasts_long(const struct judge *judge, const struct watched_phase *phase)
+{
+    FOR_EACH (other, judge->record->phases)
+        if (other->process == phase->process && other->seconds > JUDGED_SHARE * phase->seconds &&
+            !is_start_up(judge, other))
+            return false;
+    return true;
+}
+
 static bool deserves_judging(const struct judge *judge, const struct watched_phase *phase)
 {
-    if (!*phase->marker || is_start_up(judge, phase))
-        return false;
-    double longest = 0;
-    FOR_EACH (other, judge->record->phases)
-        if (other->process == phase->process && other->seconds > longest &&
-            !is_start_up(judge, other))
-            longest = other->seconds;
-    return phase->iterations >= (phase->was_left ? JUDGED_ITERATIONS_IF_LEFT : JUDGED_ITERATIONS) &&
-           JUDGED_SHARE * phase->seconds >= longest;
+    return *phase->marker && !is_start_up(judge, phase) && lasts_long(judge, phase) &&
+           phase->iterations >= (phase->was_left ? JUDGED_ITERATIONS_IF_LEFT : JUDGED_ITERATIONS);
+}
+
+/* Start-up and a few iterations that others follow rightly take memory. But a loop of very many
+ * iterations and much of the time may only look like start-up. */
+static bool may_grow(const struct judge *judge, const struct watched_phase *phase)
+{
+    if (is_start_up(judge, phase))
+        return phase->was_inner || phase->iterations < MOST_START_UP_ITERATIONS ||
+               !lasts_long(judge, phase);
+    return phase->was_left && phase->iterations < JUDGED_ITERATIONS_IF_LEFT;
 }
 
 static void set_phase_aside(struct judge *judge, const struct watched_phase *phase)
 {
-    /* A few iterations that others follow are a warm-up. */
-    double growth = is_start_up(judge, phase) ||
-                            (phase->was_left && phase->iterations < JUDGED_ITERATIONS_IF_LEFT)
-                        ? 0
-                        : phase_large_growth(judge, phase);
+    double growth = may_grow(judge, phase) ? 0 : phase_large_growth(judge, phase);
     if (growth > 0)
-        judge_doubt(judge,
-                    "Process %.0f grew by %s in a loop of %s iterations at %s, which is too short "
-                    "to tell a leak from loading.",
-                    phase->pid, format_bytes(growth).text, format_count(phase->iterations).text,
-                    phase->marker);
+        judge_doubt(judge, "Process %.0f grew by %s in a loop of %s iterations at %s, which %s.",
+                    phase->pid, format_bytes(growth).text, format_count(phase->completed).text,
+                    phase->marker,
+                    is_start_up(judge, phase) ? "may be a leak or the loading of data"
+                                              : "is too short to tell a leak from loading");
     FOR_EACH (reading, judge->readings)
         if (phase_of(judge, &reading->about->source) == phase)
             judge_set_aside(judge, reading, NULL);

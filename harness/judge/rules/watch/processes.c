@@ -156,6 +156,9 @@ void name_processes(struct judge *judge)
         const struct watched_process *found = processes->items;
         FOR_EACH (process, *processes)
             found = process->pid == finding->source.pid ? process : found;
+        /* After an exec, one pid has had several commands. */
+        const struct watched_process *own = process_of(judge, phase_of(judge, &finding->source));
+        found = own && own->pid == found->pid ? own : found;
         text_set(&finding->source.command, found->command);
         finding->source.rank = found->rank;
     }

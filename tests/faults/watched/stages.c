@@ -1,0 +1,111 @@
+/* A user's program that does more than one loop's worth: loops in turn, pools, and things done
+ * once. Usage: watched_stages PLAN, where the plans are the words tested below. */
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { ITERATIONS = 20000, PAGE = 4096, MIB = 1 << 20 };
+
+static const char *plan;
+static cl_context context;
+static cl_command_queue queue;
+static cl_kernel kernel;
+static cl_mem data, pool[ITERATIONS];
+static void *volatile kept;
+
+static bool is(const char *name)
+{
+    return strcmp(plan, name) == 0;
+}
+
+static cl_mem make_buffer(size_t size)
+{
+    return clCreateBuffer(context, CL_MEM_READ_WRITE, size, NULL, NULL);
+}
+
+static void *do_nothing(void *unused)
+{
+    return unused;
+}
+
+static void keep_objects(int i)
+{
+    if (is("pool-used-up"))
+        clReleaseMemObject(pool[i]);
+    if (is("pool-filled") && i < ITERATIONS / 2)
+        pool[i] = make_buffer(PAGE);
+    for (int n = 0; is("batch") && i == ITERATIONS * 3 / 4 && n < ITERATIONS / 4; n++)
+        make_buffer(PAGE);
+    if ((is("pool-used-up") || is("pool-filled") || is("batch")) && i % 10 == 0)
+        kept = clCreateUserEvent(context, NULL); /* the event */
+}
+
+static void *compute(void *unused)
+{
+    for (int i = 0; i < ITERATIONS; i++) {
+        int result;
+        clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){1}, NULL, 0, NULL, NULL);
+        clEnqueueReadBuffer(queue, data, CL_TRUE, 0, sizeof result, &result, 0, NULL, NULL);
+        keep_objects(i);
+        if (is("tables") || is("exec"))
+            kept = malloc(104); /* the leak */
+        if ((is("tables") || is("only-tables")) && i && i % (ITERATIONS / 3 + 1) == 0)
+            kept = malloc((size_t)30 * MIB);
+        if (is("unjoined") && i % 100 == 0)
+            pthread_create(&(pthread_t){0}, NULL, do_nothing, NULL);
+        if (is("no-main-thread") && i % 50 == 0)
+            dup(STDIN_FILENO);
+        /* So that soak reads /proc often enough, however fast the driver is. */
+        if (i % (ITERATIONS / 100) == 0)
+            usleep(2000);
+    }
+    if (is("no-main-thread"))
+        exit(0);
+    return unused;
+}
+
+static void upload(int iterations, size_t heap_bytes, size_t buffer_bytes)
+{
+    for (int i = 0; i < iterations; i++) {
+        clEnqueueWriteBuffer(queue, data, CL_TRUE, 0, sizeof i, &i, 0, NULL, NULL);
+        kept = buffer_bytes ? (void *)make_buffer(buffer_bytes) : malloc(heap_bytes);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2)
+        return 2;
+    plan = argv[1];
+    const char *source = "kernel void add(global int *d) { d[0]++; }";
+    cl_platform_id platform;
+    cl_device_id device;
+    clGetPlatformIDs(1, &platform, NULL);
+    clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL);
+    context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    queue = clCreateCommandQueue(context, device, 0, NULL);
+    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    clBuildProgram(program, 0, NULL, "", NULL, NULL);
+    kernel = clCreateKernel(program, "add", NULL);
+    data = make_buffer(PAGE);
+    clSetKernelArg(kernel, 0, sizeof(cl_mem), (void *)&data);
+
+    for (int i = 0; is("pool-used-up") && i < ITERATIONS; i++)
+        pool[i] = make_buffer(64);
+    if (is("long-upload") || is("loading"))
+        upload(is("loading") ? 2000 : 5 * ITERATIONS, is("loading") ? 50000 : 1000, 0);
+    if (is("no-main-thread") && pthread_create(&(pthread_t){0}, NULL, compute, NULL) == 0)
+        pthread_exit(NULL);
+    compute(NULL);
+    if (is("late-heap") || is("late-buffers"))
+        upload(ITERATIONS / 4, 20000, is("late-buffers") ? MIB / 16 : 0);
+    for (int i = 0; is("pool-filled") && i < ITERATIONS / 2; i++)
+        clReleaseMemObject(pool[i]);
+    if (is("exec"))
+        execl(argv[0], argv[0], "nothing", NULL);
+    return 0;
+}
