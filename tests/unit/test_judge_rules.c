@@ -238,6 +238,17 @@ static void two_late_figures_of_libc_do_not_overrule_a_doubt(void **state)
     assert_late_growth_beside_sparse_libc(0.925 * RUN, "inconclusive");
 }
 
+static void figures_of_libc_that_end_while_a_cache_fills_are_no_leak(void **state)
+{
+    (void)state;
+    add_judged("heap", 0);
+    struct series *libc = add(0, "heap_libc", "support", 40 * MIB, 600), *heap = &record.series[0];
+    for (size_t i = 0; i < POINTS; i++)
+        heap->points[i].value += 500 * fmin(heap->points[i].iteration, 0.5 * RUN);
+    libc->count = POINTS * 2 / 5;
+    assert_findings("");
+}
+
 static void thread_caches_and_touched_pages_are_no_leak(void **state)
 {
     (void)state;
@@ -363,6 +374,7 @@ int main(void)
         TEST(frees_past_our_count_are_no_leak),
         TEST(two_late_figures_of_libc_do_not_overrule_a_leak),
         TEST(two_late_figures_of_libc_do_not_overrule_a_doubt),
+        TEST(figures_of_libc_that_end_while_a_cache_fills_are_no_leak),
         TEST(thread_caches_and_touched_pages_are_no_leak),
         TEST(a_log_without_iterations_is_judged_by_time),
         TEST(the_worst_growth_is_of_memory_in_use),

@@ -68,6 +68,25 @@ static double moved_apart(const struct judged *libc, const struct judged *heap)
     return most - least;
 }
 
+static const struct point *point_near(const struct judged *reading, double along, bool by_time)
+{
+    const struct point *point = reading->series->points;
+    while (point < last_point(reading) && point_along(point, by_time) < along)
+        point++;
+    return point;
+}
+
+/* Our own count's rate in the second half of the C library's growth. Its samples may end early,
+ * while a cache was still filling. */
+static double rate_meanwhile(const struct judged *heap, const struct judgement *theirs,
+                             bool by_time)
+{
+    double half = (theirs->end - theirs->onset) / 2;
+    return (point_near(heap, theirs->end, by_time)->value -
+            point_near(heap, theirs->end - half, by_time)->value) /
+           half;
+}
+
 /* Such a library also allocates without our count seeing it. */
 void judge_uncounted_heap(struct judge *judge)
 {
@@ -82,7 +101,8 @@ void judge_uncounted_heap(struct judge *judge)
                             ? fmin(fmax(last_point(threads)->value, LEAST_CACHES), MOST_CACHES)
                             : USUAL_CACHES;
         /* Headers make the smallest blocks a third larger than their usable size. */
-        double counted = reading_leaks(heap) ? 2 * heap->judgement.high : 0;
+        double counted = 2 * fmax(reading_leaks(heap) ? heap->judgement.high : 0,
+                                  rate_meanwhile(heap, theirs, judge->by_time));
         if ((theirs->low - counted) * (theirs->end - theirs->onset) > caches * TCACHE_BYTES &&
             moved_apart(libc, heap) > LEAST_BYTES_APART) {
             libc->is_judged = true;
