@@ -7,3 +7,7 @@
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #define CL_USE_DEPRECATED_OPENCL_2_2_APIS
 #include <CL/cl_icd.h>
+
+/* The tracer asks for a queue's device and a kernel's name with this odd size of buffer, by which
+ * the capture layer below it knows that the program did not ask. */
+enum { OPENCL_OWN_QUERY_SIZE = 509 };

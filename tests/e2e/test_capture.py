@@ -46,6 +46,12 @@ def test_what_cannot_be_captured_is_named(soak):
     assert "clFlush" not in omitted
 
 
+def test_the_tracers_own_queries_are_not_captured(soak):
+    program = FAULTS / "watched" / "watched_stages"
+    _, loop, _ = captured(soak("watch", "--", program, "new-kernels", env=pocl()))
+    assert sorted(line.split()[0] for line in loop) == ["extract", "launch", "read", "release"]
+
+
 def test_a_loop_is_recorded_though_set_up_made_all_its_calls_before(soak):
     _, loop, _ = captured(soak("watch", "--", LOOPS, "after-uploads", 1800, env=pocl()))
     assert [line.split()[0] for line in loop] == ["write", "launch", "read", "release"]

@@ -191,6 +191,8 @@ NOTIFIES(clSetProgramReleaseCallback, cl_program)
     static cl_int on_##function(handle_type handle, cl_uint what, size_t room, void *value,        \
                                 size_t *size)                                                      \
     {                                                                                              \
+        if (room == OPENCL_OWN_QUERY_SIZE)                                                         \
+            return next.function(handle, what, room, value, size);                                 \
         return PASS(function, (handle, what, room, value, size), .op = (operation),                \
                     .target = (object), .flags = LOG_ASKS,                                         \
                     .loss = (operation) ? "the workload may ask for another property" : NULL);     \

@@ -27,10 +27,10 @@ static bool ask(const struct subject *subject, cl_uint what, void *value, size_t
 void opencl_describe_device(enum route route, word queue, void *caller)
 {
     static word described;
-    word device = 0;
+    word answer[OPENCL_OWN_QUERY_SIZE / sizeof(word) + 1] = {0};
     struct subject owner = {route, HOOK_clGetCommandQueueInfo, queue, caller};
-    if (!ASK(owner, CL_QUEUE_DEVICE, device) || !device ||
-        (device == described && !tracer_wants_device()))
+    word device = ask(&owner, CL_QUEUE_DEVICE, answer, OPENCL_OWN_QUERY_SIZE) ? answer[0] : 0;
+    if (!device || (device == described && !tracer_wants_device()))
         return;
     described = device;
     struct trace_device about = {0};

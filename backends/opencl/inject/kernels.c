@@ -41,7 +41,7 @@ uint16_t opencl_kernel_number(enum route route, word kernel, void *caller)
 {
     struct slot *slot = slot_of(kernel);
     if (!slot->number) {
-        char name[4 * TRACE_KERNEL_NAME] = "";
+        char name[OPENCL_OWN_QUERY_SIZE + 1] = "";
         const word arguments[MOST_PARAMETERS] = {kernel, CL_KERNEL_FUNCTION_NAME, sizeof name - 1,
                                                  (word)name};
         opencl_forward(route, HOOK_clGetKernelInfo, arguments, caller);

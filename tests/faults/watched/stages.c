@@ -13,6 +13,7 @@ enum { ITERATIONS = 20000, PAGE = 4096, MIB = 1 << 20 };
 static const char *plan;
 static cl_context context;
 static cl_command_queue queue;
+static cl_program program;
 static cl_kernel kernel;
 static cl_mem data, pool[ITERATIONS];
 static void *volatile kept;
@@ -32,6 +33,14 @@ static void *do_nothing(void *unused)
     return unused;
 }
 
+static void renew_kernel(void)
+{
+    if (kernel)
+        clReleaseKernel(kernel);
+    kernel = clCreateKernel(program, "add", NULL);
+    clSetKernelArg(kernel, 0, sizeof(cl_mem), (void *)&data);
+}
+
 static void keep_objects(int i)
 {
     if (is("pool-used-up"))
@@ -48,6 +57,8 @@ static void *compute(void *unused)
 {
     for (int i = 0; i < ITERATIONS; i++) {
         int result;
+        if (is("new-kernels"))
+            renew_kernel();
         clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){1}, NULL, 0, NULL, NULL);
         clEnqueueReadBuffer(queue, data, CL_TRUE, 0, sizeof result, &result, 0, NULL, NULL);
         keep_objects(i);
@@ -88,11 +99,10 @@ int main(int argc, char **argv)
     clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL);
     context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     queue = clCreateCommandQueue(context, device, 0, NULL);
-    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
     clBuildProgram(program, 0, NULL, "", NULL, NULL);
-    kernel = clCreateKernel(program, "add", NULL);
     data = make_buffer(PAGE);
-    clSetKernelArg(kernel, 0, sizeof(cl_mem), (void *)&data);
+    renew_kernel();
 
     for (int i = 0; is("pool-used-up") && i < ITERATIONS; i++)
         pool[i] = make_buffer(64);
