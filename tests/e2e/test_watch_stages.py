@@ -34,6 +34,22 @@ def test_other_objects_neither_hide_a_leak_nor_take_the_blame(soak, plan):
     assert "cl_mem" not in result.stderr and "as it ends" not in result.stderr
 
 
+def test_a_leak_in_rare_batches_keeps_its_line(soak):
+    sites = watch_plan(soak, "rare-batches").finding["sites"]
+    assert [site["location"] for site in sites] == [place_of("the rare events", "stages.c")]
+
+
+def test_a_cache_that_turns_over_between_types_holds_no_more(soak):
+    readings = watch_plan(soak, "turnover").report["readings"]
+    assert [each["verdict"] for each in readings if each["metric"] == "objects"][-1] == "clean"
+
+
+def test_what_the_programs_callback_allocates_is_the_programs(soak):
+    leak = watch_plan(soak, "callback").finding
+    assert leak["owner"] == "program"
+    assert leak["sites"][0]["location"] == place_of("the note", "stages.c")
+
+
 def test_a_few_large_blocks_do_not_take_a_leaks_line(soak):
     leak = watch_plan(soak, "tables").finding
     assert leak["per_iteration"] == pytest.approx(104, rel=0.05)

@@ -9,7 +9,6 @@
 #define LEAST_PAUSE 0.1
 #define PAUSE_OVER_GAP 4.0
 
-enum { MOST_BATCHES = 3, LEAST_BATCH = 8 };
 enum { LEAST_GROWTH = 2, SITES_OUTDATED_FACTOR = 3 };
 enum {
     OUTER_LOOP_FACTOR = 3
@@ -44,7 +43,7 @@ static int by_rate(const void *a, const void *b)
 }
 
 /* In the order of how much they look like a leak. */
-enum gain_kind { NO_GAIN, OVER_OR_RARE, STEADY };
+enum gain_kind { NO_GAIN, ONCE_OR_OVER, GOES_ON };
 
 /* A site that takes and releases objects in batches sets no new records. */
 static enum gain_kind kind_of_gain(const struct trace_gain *gain, const struct trace_span *span)
@@ -55,9 +54,8 @@ static enum gain_kind kind_of_gain(const struct trace_gain *gain, const struct t
     double rises = (double)(gain->sampled.rises - gain->long_ago.rises);
     double length = (double)span->to - (double)span->from;
     double pause = (double)span->to - (double)gain->sampled.rose_at;
-    bool is_batch = rises <= MOST_BATCHES && growth >= LEAST_BATCH * rises;
     bool is_over = pause > length * fmax(LEAST_PAUSE, PAUSE_OVER_GAP / rises);
-    return is_batch || is_over ? OVER_OR_RARE : STEADY;
+    return rises <= 1 || is_over ? ONCE_OR_OVER : GOES_ON;
 }
 
 /* The sites that have gained objects since the phase was at most half as long. Beside one that goes
@@ -68,10 +66,10 @@ static struct leak_site_list unreleased_sites(const struct live_phase *phase,
     struct leak_site_list sites = {0};
     size_t slot = phase->first.phase % TRACE_PHASES;
     double span = (double)trace->spans[slot].to - (double)trace->spans[slot].from;
-    enum gain_kind wanted = OVER_OR_RARE;
+    enum gain_kind wanted = ONCE_OR_OVER;
     for (size_t i = 0; i < trace->site_count && i < TRACE_SITES; i++)
-        if (kind_of_gain(&trace->sites[i].gains[slot], &trace->spans[slot]) == STEADY)
-            wanted = STEADY;
+        if (kind_of_gain(&trace->sites[i].gains[slot], &trace->spans[slot]) == GOES_ON)
+            wanted = GOES_ON;
     for (size_t i = 0; span > 0 && i < trace->site_count && i < TRACE_SITES; i++) {
         const struct trace_site *traced = &trace->sites[i];
         struct trace_gain gain = traced->gains[slot];

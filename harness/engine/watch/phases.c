@@ -165,7 +165,8 @@ static void sample_from_outside(struct watcher *watcher, const struct live_proce
     struct live_phase *phase = process->phase;
     const struct trace *trace = process->trace;
     double began = clock_seconds();
-    if (trace->phase != phase->first.phase || trace->has_exited || began < phase->outside_due)
+    if (trace->phase != phase->first.phase || trace->has_exited || began < phase->outside_due ||
+        injection_told_status(&watcher->injection, process->pid) == TRACE_EXECUTED)
         return;
     struct moment now = {(double)trace_signature(trace, phase->first.marker)->count,
                          session_seconds(session, clock_seconds())};

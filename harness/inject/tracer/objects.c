@@ -13,6 +13,7 @@
 
 enum { SET_BITS = 13, WAYS = 8, UNWOUND_FRAMES = 40, CODE_CACHE = 512, OUR_LIBRARY = 15 };
 enum { MANY_REFERENCES = 16, MOST_REFERENCES = (1 << 24) - 1 };
+enum { LOSS_OVER_GAIN = 8 }; /* a type that turns over gains about as much as it loses */
 enum { CANDIDATES = 4, MOST_TRIES = 4096, RELEASED_BITS = 10 };
 
 struct entry {
@@ -41,7 +42,9 @@ static struct {
     struct entry sets[1 << SET_BITS][WAYS];
     const char *types[TRACE_SITES];
     uint8_t first_of_type[TRACE_SITES];
-    int64_t lowest[TRACE_SITES], initial; /* in this phase: of the type at its first site; of all */
+    struct type_count {
+        int64_t initial, latest, gained; /* at the samples of this phase */
+    } counts[TRACE_SITES];               /* at the index of the type's first site */
     struct site_search searches[TRACE_SITES];
     _Atomic uintptr_t released[1 << RELEASED_BITS];
     const char *released_types[1 << RELEASED_BITS];
@@ -356,22 +359,23 @@ void tracer_released_all_but(const char *type)
     pthread_mutex_unlock(&lock);
 }
 
-/* A type counts from its lowest in the phase, so that a pool being used up hides no other's leak.
- */
+/* A pool that is being used up still counts in full, or it would hide another type's leak. */
 static double count_held(const struct trace *trace, bool is_new_phase)
 {
     int64_t live[TRACE_SITES], held = 0;
     memset(live, 0, trace->site_count * sizeof *live);
     for (uint32_t i = 0; i < trace->site_count; i++)
         live[objects.first_of_type[i]] += trace->sites[i].held.live;
-    objects.initial = is_new_phase ? 0 : objects.initial;
     for (uint32_t i = 0; i < trace->site_count; i++) {
-        objects.initial += is_new_phase ? live[i] : 0;
-        if (is_new_phase || live[i] < objects.lowest[i])
-            objects.lowest[i] = live[i];
-        held += live[i] - objects.lowest[i];
+        struct type_count *count = &objects.counts[i];
+        if (is_new_phase)
+            *count = (struct type_count){live[i], live[i], 0};
+        count->gained += live[i] > count->latest ? live[i] - count->latest : 0;
+        count->latest = live[i];
+        bool is_used_up = count->initial - live[i] > LOSS_OVER_GAIN * count->gained;
+        held += is_used_up ? count->initial : live[i];
     }
-    return (double)(objects.initial + held);
+    return (double)held;
 }
 
 double objects_sample(struct trace *trace, bool has_doubled, bool is_new_phase)

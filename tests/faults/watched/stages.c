@@ -41,8 +41,45 @@ static void renew_kernel(void)
     clSetKernelArg(kernel, 0, sizeof(cl_mem), (void *)&data);
 }
 
+/* A cache whose entries are buffers or events, as chance has it. */
+static void turn_over(void)
+{
+    enum { ENTRIES = 2000 };
+    static cl_event events[ENTRIES];
+    static bool is_filled;
+    for (int n = 0; !is_filled && n < ENTRIES; n += 2) {
+        pool[n] = make_buffer(64);
+        events[n + 1] = clCreateUserEvent(context, NULL);
+    }
+    is_filled = true;
+    long n = lrand48() % ENTRIES;
+    pool[n] ? clReleaseMemObject(pool[n]) : clReleaseEvent(events[n]);
+    pool[n] = lrand48() % 2 ? make_buffer(64) : NULL;
+    events[n] = pool[n] ? NULL : clCreateUserEvent(context, NULL);
+}
+
+static void CL_CALLBACK note_completion(cl_event event, cl_int status, void *unused)
+{
+    (void)event, (void)status, (void)unused;
+    kept = malloc(56); /* the note */
+}
+
+static void ask_for_callback(void)
+{
+    cl_event event;
+    clEnqueueMarkerWithWaitList(queue, 0, NULL, &event);
+    clSetEventCallback(event, CL_COMPLETE, note_completion, NULL);
+    clReleaseEvent(event);
+}
+
 static void keep_objects(int i)
 {
+    if (is("turnover") && i % 50 == 0)
+        turn_over();
+    for (int n = 0; is("rare-batches") && i % 3000 == 0 && n < 100; n++)
+        kept = clCreateUserEvent(context, NULL); /* the rare events */
+    for (int n = 0; is("rare-batches") && i == ITERATIONS * 3 / 4 && n < 2; n++)
+        make_buffer(PAGE);
     if (is("pool-used-up"))
         clReleaseMemObject(pool[i]);
     if (is("pool-filled") && i < ITERATIONS / 2)
@@ -62,6 +99,8 @@ static void *compute(void *unused)
         clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){1}, NULL, 0, NULL, NULL);
         clEnqueueReadBuffer(queue, data, CL_TRUE, 0, sizeof result, &result, 0, NULL, NULL);
         keep_objects(i);
+        if (is("callback"))
+            ask_for_callback();
         if (is("tables") || is("exec"))
             kept = malloc(104); /* the leak */
         if ((is("tables") || is("only-tables")) && i && i % (ITERATIONS / 3 + 1) == 0)

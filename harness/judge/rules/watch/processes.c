@@ -158,7 +158,8 @@ void name_processes(struct judge *judge)
             found = process->pid == finding->source.pid ? process : found;
         /* After an exec, one pid has had several commands. */
         const struct watched_process *own = process_of(judge, phase_of(judge, &finding->source));
-        found = own && own->pid == found->pid ? own : found;
+        if (own && own->pid == finding->source.pid)
+            found = own;
         text_set(&finding->source.command, found->command);
         finding->source.rank = found->rank;
     }

@@ -98,9 +98,18 @@ struct site_owner owner_of_site(const struct judge *judge, const struct watched_
 {
     if (text_is(site->call, SITE_OF_PROGRAM))
         return owner_of_stack(judge, process, &site->stack);
-    bool is_callback =
-        site->stack.count && text_is(site->stack.items[0].library, process->executable);
-    return (struct site_owner){is_callback ? OWNER_UNKNOWN : OWNER_DRIVER, "", ""};
+    const struct frame *frames = site->stack.items;
+    size_t own = 0;
+    while (own < site->stack.count && text_is(frames[own].library, process->executable))
+        own++;
+    /* The driver also enters the program through an operator new that it has replaced. */
+    bool is_callback = own && stack_has_library(&site->stack, process->driver) &&
+                       !text_is(process->driver, process->executable) &&
+                       *frames[own - 1].function && !only_passes_on(&frames[own - 1]);
+    return (struct site_owner){is_callback ? OWNER_PROGRAM
+                               : own       ? OWNER_UNKNOWN
+                                           : OWNER_DRIVER,
+                               "", ""};
 }
 
 /* The program's own line where the stack reaches one, since that is what its author can change. */
