@@ -112,11 +112,11 @@ static void update_limits(const struct process_watch *watch, const double *value
     file_peek(text, sizeof text, "/proc/meminfo");
     double ram = headroom_ram(text).left;
     double cgroup = headroom_cgroup_memory(&watch->cgroups).left;
-    set_limit(watch, USAGE_MEMORY_FILES, "RAM", values[USAGE_MEMORY_FILES] + ram);
+    set_limit(watch, USAGE_MEMORY_FILES, LIMIT_RAM, values[USAGE_MEMORY_FILES] + ram);
     double given = (double)watch->host->settings->memory_limit;
     for (enum process_metric resident = USAGE_RSS; resident <= USAGE_RSS_SHMEM; resident++) {
-        set_limit(watch, resident, "RAM", values[resident] + ram);
-        set_limit(watch, resident, "the cgroup's memory limit", values[resident] + cgroup);
+        set_limit(watch, resident, LIMIT_RAM, values[resident] + ram);
+        set_limit(watch, resident, LIMIT_CGROUP, values[resident] + cgroup);
         if (given > 0)
             set_limit(watch, resident, "--memory-limit",
                       values[resident] + given - values[USAGE_RSS]);

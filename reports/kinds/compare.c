@@ -173,10 +173,10 @@ static void print_open_workloads(FILE *out, const struct report *report)
     const json_t *row;
     json_array_foreach (report_get(report, "workloads"), index, row) {
         const json_t *new = json_object_get(row, "new");
-        if (verdict_in(row) != VERDICT_INCONCLUSIVE || verdict_in(new) == VERDICT_PASS ||
-            verdict_in(new) == VERDICT_FAIL || lines++ >= MOST_LINES)
-            continue;
         const char *summary = json_get_text(new, "summary");
+        if (verdict_in(row) != VERDICT_INCONCLUSIVE || verdict_in(new) == VERDICT_PASS ||
+            (verdict_in(new) == VERDICT_FAIL && !*summary) || lines++ >= MOST_LINES)
+            continue;
         char *line = xasprintf("%s: %s%s%s", json_get_text(row, "name"),
                                json_get_text(row, "reason"), *summary ? " " : "", summary);
         terminal_paragraph(out, "  ? ", line);

@@ -242,6 +242,26 @@ static void a_small_step_of_another_origin_does_not_delay_a_pools_onset(void **s
     }
 }
 
+SHAPE(twice_as_fast_later, 10 * i + 9 * fmax(0, i - 0.75 * RUN))
+SHAPE(far_faster_at_the_end, 10 * i + 200 * fmax(0, i - 0.92 * RUN))
+SHAPE(step_at_the_end, 10 * i + 4e6 * (i > 0.97 * RUN))
+
+static void a_leak_that_quickens_says_so(void **state)
+{
+    (void)state;
+    assert_float_equal(judge(twice_as_fast_later, 1).rate, 19, 0.5);
+    assert_float_equal(judge(far_faster_at_the_end, 1).late_rate, 210, 10);
+    assert_true(judge(step_at_the_end, 1).late_rate == 0 && judge(steady, 20).late_rate == 0);
+}
+
+SHAPE(late_past_a_drop, 2e9 + 10 * fmax(0, i - 0.5 * RUN) - 1.2e6 * (i > 0.66 * RUN))
+
+static void a_climb_that_goes_on_after_one_drop_cannot_pass(void **state)
+{
+    (void)state;
+    assert_int_equal(judge(late_past_a_drop, 1).verdict, GROWTH_INCONCLUSIVE);
+}
+
 SHAPE(under_dense_bursts, 10 * i + fmax(0, jitter((size_t)(i / 6000)) - 300) * 2e4)
 
 static void a_floor_that_rises_under_dense_bursts_is_a_leak(void **state)
@@ -368,6 +388,8 @@ int main(void)
         cmocka_unit_test(steps_that_grow_rarer_are_no_proof),
         cmocka_unit_test(the_onset_is_placed),
         cmocka_unit_test(a_step_in_a_leak_is_not_its_onset),
+        cmocka_unit_test(a_leak_that_quickens_says_so),
+        cmocka_unit_test(a_climb_that_goes_on_after_one_drop_cannot_pass),
         cmocka_unit_test(a_small_step_of_another_origin_does_not_delay_a_pools_onset),
         cmocka_unit_test(a_leak_beyond_what_could_be_missed_does_not_pass),
         cmocka_unit_test(a_late_leak_under_a_few_teeth_has_its_own_onset_and_rate),

@@ -15,7 +15,7 @@ struct step {
 
 static struct judgement judge_case(enum change change, double onset, double rate, bool leaks)
 {
-    struct step steps[MOST_STEPS];
+    struct step steps[MOST_STEPS] = {0};
     size_t step_count = (size_t)between(1, MOST_STEPS + 1), count = 0;
     for (size_t i = 0; i < step_count; i++)
         steps[i] = (struct step){between(0, 0.7) * RUN, in_decades(1, 0.04 * RUN),

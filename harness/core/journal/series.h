@@ -21,6 +21,10 @@ static inline double point_position(const struct point *point)
     return point_along(point, isnan(point->iteration));
 }
 
+/* The limits that processes share. */
+#define LIMIT_RAM "RAM"
+#define LIMIT_CGROUP "the cgroup's memory limit"
+
 struct series {
     struct about about;
     json_t *limits; /* the name of each limit, with the value at which the reading reaches it */

@@ -22,6 +22,7 @@ extern const char *const unit_names[];
 #define METRICS(ROW)                                                                               \
     ROW(HEAP, "heap", BYTES, "heap", .is_host_memory = true)                                       \
     ROW(HEAP_LIBC, "heap_libc", BYTES, "heap (C library's figure)", .is_host_memory = true)        \
+    ROW(HEAP_SIZE, "heap_size", BYTES, "heap (with its free space)")                               \
     ROW(RSS_ANON, "rss_anon", BYTES, "resident anonymous memory", .is_host_memory = true)          \
     ROW(RSS, "rss", BYTES, "resident memory", .is_host_memory = true)                              \
     ROW(RSS_SHMEM, "rss_shmem", BYTES, "resident shared memory", .leak_of = "shared memory")       \

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { HEAP, HEAP_LIBC, RATE, LATENCY, LATENCY_MIN, LATENCY_MAX };
+enum { HEAP, HEAP_LIBC, HEAP_SIZE, RATE, LATENCY, LATENCY_MIN, LATENCY_MAX };
 
 void sampling_begin(struct supervisor *run, struct slot *slot)
 {
@@ -16,6 +16,7 @@ void sampling_begin(struct supervisor *run, struct slot *slot)
     } kinds[WORKER_SERIES] = {
         [HEAP] = {METRIC_HEAP, ROLE_JUDGED},
         [HEAP_LIBC] = {METRIC_HEAP_LIBC, ROLE_SUPPORT},
+        [HEAP_SIZE] = {METRIC_HEAP_SIZE, ROLE_SUPPORT},
         [RATE] = {METRIC_RATE, ROLE_TIMING},
         [LATENCY] = {METRIC_LATENCY, ROLE_TIMING},
         [LATENCY_MIN] = {METRIC_LATENCY_MIN, ROLE_TIMING},
@@ -74,8 +75,10 @@ static void record_checkpoint(struct supervisor *run, struct slot *slot,
     bool timed = slot->first_checkpoint.iteration > 0 && at.iteration > before.iteration;
     double rate = (at.iteration - before.iteration) / (at.seconds - before.seconds);
     const double values[WORKER_SERIES] = {
-        checkpoint->heap,    checkpoint->heap_libc,   rate * (double)run->options.threads,
-        checkpoint->latency, checkpoint->latency_min, checkpoint->latency_max};
+        checkpoint->heap,       checkpoint->heap_libc,
+        checkpoint->heap_size,  rate * (double)run->options.threads,
+        checkpoint->latency,    checkpoint->latency_min,
+        checkpoint->latency_max};
     size_t recorded = timed ? WORKER_SERIES : RATE;
     if (run->options.churn)
         recorded = checkpoint->iteration == (double)run->options.churn ? RATE : 0;

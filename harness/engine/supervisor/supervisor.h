@@ -10,7 +10,7 @@
 
 #define CORE_DUMP_SECONDS 30.0
 
-enum { WORKER_SERIES = 6 };
+enum { WORKER_SERIES = 7 };
 
 enum slot_state { SLOT_EMPTY, SLOT_STARTING, SLOT_READY, SLOT_RUNNING };
 

@@ -64,15 +64,16 @@ static void take_latencies(struct checkpoints *checkpoints, struct checkpoint *c
     checkpoint->latency_max = count ? checkpoints->latency_max : NAN;
 }
 
-static double libc_heap_if_due(struct checkpoints *checkpoints, uint64_t now, bool is_last)
+static struct libc_heap libc_heap_if_due(struct checkpoints *checkpoints, uint64_t now,
+                                         bool is_last)
 {
     enum { FREE_NS = 50000, COST_DIVISOR = 300 };
     if (now < checkpoints->libc_due_ns && !is_last)
-        return NAN;
-    double bytes = heap_libc_bytes();
+        return (struct libc_heap){NAN, NAN};
+    struct libc_heap heap = heap_of_libc();
     uint64_t cost = clock_ns() - now;
     checkpoints->libc_due_ns = cost > FREE_NS ? now + cost * COST_DIVISOR : 0;
-    return bytes;
+    return heap;
 }
 
 /* A supervisor that is stalled, by its disk for instance, costs samples but not the run. */
@@ -99,7 +100,9 @@ void checkpoints_take(struct checkpoints *checkpoints, double iteration, bool is
     struct flight *flight = checkpoints->flight;
     uint64_t now = clock_ns();
     struct checkpoint checkpoint = {.iteration = iteration, .ns = now, .heap = heap_live_bytes()};
-    checkpoint.heap_libc = libc_heap_if_due(checkpoints, now, is_last);
+    struct libc_heap libc = libc_heap_if_due(checkpoints, now, is_last);
+    checkpoint.heap_libc = libc.used;
+    checkpoint.heap_size = libc.size;
     bool holds = is_last || checkpoints->always_hold || FLIGHT_LOAD(flight->readings_rise);
     checkpoint.wants_readings =
         holds || checkpoints->always_read || readings_are_due(checkpoints, iteration, now);

@@ -53,7 +53,7 @@ struct flight_lane {
 struct checkpoint {
     double iteration; /* the mean over the lanes */
     uint64_t ns;
-    double heap, heap_libc;
+    double heap, heap_libc, heap_size;
     double latency, latency_min, latency_max;
     bool wants_readings; /* of the monitors too */
 };

@@ -23,9 +23,9 @@ double heap_live_bytes(void)
     return (double)__sanitizer_get_current_allocated_bytes();
 }
 
-double heap_libc_bytes(void)
+struct libc_heap heap_of_libc(void)
 {
-    return NAN;
+    return (struct libc_heap){NAN, NAN};
 }
 
 #else
@@ -305,19 +305,20 @@ double heap_live_bytes(void)
     return (double)total;
 }
 
-double heap_libc_bytes(void)
+struct libc_heap heap_of_libc(void)
 {
 #if __GLIBC_PREREQ(2, 33)
     struct mallinfo2 info = mallinfo2();
-    double bytes = (double)info.uordblks + (double)info.hblkhd;
+    double bytes = (double)info.uordblks + (double)info.hblkhd, spare = (double)info.fordblks;
 #else
     /* These fields wrap at 4 GiB. */
     struct mallinfo info = mallinfo();
     double bytes =
         heap_live_bytes() < 0x1p31 ? (double)(unsigned)info.uordblks + (unsigned)info.hblkhd : 0;
+    double spare = (unsigned)info.fordblks;
 #endif
     /* Zero means that another allocator has been preloaded. */
-    return bytes > 0 ? bytes : NAN;
+    return bytes > 0 ? (struct libc_heap){bytes, bytes + spare} : (struct libc_heap){NAN, NAN};
 }
 
 #endif

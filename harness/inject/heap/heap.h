@@ -7,9 +7,13 @@
 /* The usable size of all live blocks. Exact while no other thread allocates. */
 double heap_live_bytes(void);
 
+struct libc_heap {
+    double used, size; /* the second with its free space */
+};
+
 /* The C library's own figure, which also covers a library that bypasses our wrappers
  * (RTLD_DEEPBIND). It walks the free chunks, which can take milliseconds. NAN if unknown. */
-double heap_libc_bytes(void);
+struct libc_heap heap_of_libc(void);
 
 /* Also counts apart what the code in this range allocates, less what it frees. */
 void heap_count_apart(uintptr_t begin, uintptr_t end);

@@ -127,7 +127,7 @@ static double libc_heap_if_due(void)
 {
     if (sampler.libc_due > 0 && work_clock_seconds() < sampler.libc_due)
         return NAN;
-    double began = clock_seconds(), bytes = heap_libc_bytes(), cost = clock_seconds() - began;
+    double began = clock_seconds(), bytes = heap_of_libc().used, cost = clock_seconds() - began;
     sampler.libc_due = cost > LIBC_FREE_SECONDS ? work_clock_seconds() + cost / LIBC_TIME_SHARE : 0;
     return bytes;
 }

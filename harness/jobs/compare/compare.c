@@ -95,6 +95,14 @@ static bool has_change(const json_t *row, const char *change)
     return false;
 }
 
+/* A finding that both sides have says nothing of what else is open. */
+static bool has_new_doubt(const json_t *old, const json_t *new)
+{
+    return verdict_in(new) == VERDICT_FAIL && end_reason_in(new) == END_DONE &&
+           json_array_size(json_object_get(new, "doubts")) >
+               json_array_size(json_object_get(old, "doubts"));
+}
+
 /* Whether the new side left open what the old one would be held against. */
 static const char *doubt_of(const struct pair *pair, const json_t *old, const json_t *new,
                             bool is_open)
@@ -106,6 +114,8 @@ static const char *doubt_of(const struct pair *pair, const json_t *old, const js
     if (verdict_in(new) == VERDICT_INCONCLUSIVE && !(is_too_slow(old) && is_too_slow(new)) &&
         !(pair->old.run.json && doubts_are_shared(&pair->new, &pair->old)))
         return "It is inconclusive on the new side.";
+    if (has_new_doubt(old, new))
+        return "Beside its findings, the new side has a doubt.";
     /* What the new side was not asked to run is no question. */
     return is_open && new
                ? "One side did not run or see far enough to speak of the other's finding."
@@ -130,6 +140,9 @@ static void judge_row(const struct pair *pair, const json_t *old, const json_t *
                                                : obstacle);
     if (verdict_in(new) == VERDICT_ERROR || verdict_in(new) == VERDICT_SKIPPED)
         json_copy_members(json_object_get(row, "new"), new, KEYS("summary"));
+    if (has_new_doubt(old, new))
+        json_object_set(json_object_get(row, "new"), "summary",
+                        json_array_get(json_object_get(new, "doubts"), 0));
     json_append(pair->report, "workloads", row);
 }
 

@@ -141,8 +141,13 @@ static void judge_run(json_t *entry, json_t *report, const struct suite *suite,
     size_t known = 0;
     for (size_t i = 0; i < run.findings.count; i++)
         known += add_finding(report, suite, member, &run, i, known > 0 && known == i);
-    if (known && known == run.findings.count)
-        verdict_set(entry, VERDICT_KNOWN);
+    if (known && known == run.findings.count) {
+        /* A known leak says nothing of what else is open. */
+        bool is_open = run.end == END_DONE && report_count(&run, "doubts");
+        verdict_set(entry, is_open ? VERDICT_INCONCLUSIVE : VERDICT_KNOWN);
+        if (is_open)
+            json_object_set(entry, "summary", json_array_get(report_get(&run, "doubts"), 0));
+    }
     if (run.verdict == VERDICT_PASS && run.completed < run.requested) {
         verdict_set(entry, VERDICT_INCONCLUSIVE);
         json_object_set_new(entry, "summary",

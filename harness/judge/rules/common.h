@@ -12,6 +12,7 @@ void require_enough_iterations(struct judge *judge);
 /* cross_check.c */
 void clear_heap_freed_uncounted(struct judge *judge);
 void judge_uncounted_heap(struct judge *judge);
+void bound_heap_by_its_size(struct judge *judge);
 void clear_creep(struct judge *judge);
 void judge_file_pages(struct judge *judge);
 
@@ -19,6 +20,10 @@ void judge_file_pages(struct judge *judge);
 void find_leaks(struct judge *judge);
 void find_slowdowns(struct judge *judge);
 void blame_leaking_workload(struct judge *judge);
+
+bool began_together(const struct judgement *a, const struct judgement *b);
+/* Whether the leak would explain growth at this rate in another reading of its process. */
+bool leak_accounts_for(const struct judged *leak, const struct judged *other, double rate);
 
 /* A copy without the sites of a few large blocks, where the others account for the leak's rate. */
 struct leak_site_list sites_of_leak(struct leak_site_list sites, const struct judged *leak);
@@ -36,6 +41,7 @@ bool burn_has_verified(const struct judge *judge);
 
 /* doubts.c */
 void doubt_no_readings(struct judge *judge);
+void doubt_quickening(struct judge *judge);
 void doubt_unsettled_growth(struct judge *judge);
 
 /* About how much more of the run would settle an inconclusive reading. */

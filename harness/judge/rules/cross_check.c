@@ -8,6 +8,7 @@
 #define CREEP_SHARE 0.1               /* the same, as a share of the level before it */
 #define MOST_CREEP_BYTES (32 * MIB)   /* of resident memory, however large the process */
 #define CODE_PAGES_BYTES (16 * MIB)   /* of libraries, that a process may touch late */
+#define RATES_PRECISION 1.02
 #define EVEN_CREEP_BYTES (256 * KIB)
 #define EVEN_SHARE 0.7 /* growth is even if its interval begins above this share of the rate */
 
@@ -109,6 +110,45 @@ void judge_uncounted_heap(struct judge *judge)
             theirs->rule = judge->rule;
             libc->remark = "These blocks are allocated past soak's count, as under RTLD_DEEPBIND.";
         }
+    }
+}
+
+/* The private mappings apart from the heap, at those moments at which both were read. */
+static struct judgement judge_mapped(const struct judged *data, const struct judged *size)
+{
+    struct LIST_OF(struct point) apart = {0};
+    const struct point *ours = size->series->points;
+    for (const struct point *all = data->series->points; all <= last_point(data); all++) {
+        while (ours < last_point(size) && ours->iteration < all->iteration)
+            ours++;
+        if (ours->iteration == all->iteration)
+            LIST_ADD(apart,
+                     ((struct point){all->iteration, all->seconds, all->value - ours->value}));
+    }
+    struct judgement found =
+        judge_series(apart.items, apart.count, (struct judge_options){.step = data->about->step});
+    free(apart.items);
+    return found;
+}
+
+/* A leak that fills the heap's free space, as after a kernel was compiled, takes no new pages. So
+ * its rate does not tell how much of the resident growth is its own, but the heap's size does. */
+void bound_heap_by_its_size(struct judge *judge)
+{
+    FOR_EACH (heap, judge->readings) {
+        if (heap->measure != METRIC_HEAP || !reading_leaks(heap))
+            continue;
+        const struct judged *size = reading_sibling(heap, METRIC_HEAP_SIZE),
+                            *data = reading_sibling(heap, METRIC_DATA),
+                            *resident = reading_sibling(heap, METRIC_RSS_ANON);
+        if (!size || !data || data->judgement.verdict != GROWTH_LEAK || !reading_leaks(resident))
+            continue;
+        struct judgement mapped = judge_mapped(data, size);
+        /* Pages that are mapped need not be touched. */
+        if (mapped.verdict == GROWTH_LEAK && judgement_growth(&mapped) > LEAST_BYTES_APART)
+            heap->holds_at_most =
+                RATES_PRECISION *
+                fmax(0, fmax(resident->judgement.rate, data->judgement.rate) - mapped.rate);
     }
 }
 

@@ -48,14 +48,37 @@ static bool is_fleeting(const struct judge *judge, const struct judged *reading)
     return false;
 }
 
-/* A leak in its process may be what moves it, and a death leaves every reading unsettled. */
+/* A leak in its process may be what moves it, unless it began later and the leak cannot account for
+ * it. A death leaves every reading unsettled. */
 static bool is_explained(const struct judge *judge, const struct judged *reading)
 {
+    const struct judgement *ours = &reading->judgement;
     FOR_EACH (sibling, reading->siblings)
-        if (reading_leaks(*sibling))
+        if (reading_leaks(*sibling) &&
+            (!(ours->low > 0) || began_together(ours, &(*sibling)->judgement) ||
+             leak_accounts_for(*sibling, reading, ours->low)))
             return true;
     return judge->result.findings.count &&
            (judge->end != END_DONE || !(reading->judgement.rate > 0));
+}
+
+/* The finding keeps the rate that is proven, so it must not count as one that has not changed. */
+void doubt_quickening(struct judge *judge)
+{
+    FOR_EACH (reading, judge->readings) {
+        const struct judgement *found = &reading->judgement;
+        if (!reading_leaks(reading) || !(found->late_rate > 0) ||
+            (reading->cause != reading &&
+             (reading->cause->judgement.late_rate > 0 ||
+              leak_accounts_for(reading->cause, reading, found->late_rate))))
+            continue;
+        char *name = reading_name(judge, reading);
+        judge_doubt(judge,
+                    "At the very end, %s grew %s times as fast as before, too briefly to judge. If "
+                    "that lasts, the limit comes sooner.",
+                    name, format_number(round(10 * found->late_rate / found->rate) / 10).text);
+        free(name);
+    }
 }
 
 /* More samples cannot come from a process or a job that has ended. */

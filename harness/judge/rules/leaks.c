@@ -21,7 +21,7 @@
 #define HEAP_PER_MAPPING (100 * KIB) /* at least: malloc maps only large blocks */
 #define BOOKKEEPING_SHARE 0.125      /* private memory for shared memory */
 
-static bool began_together(const struct judgement *a, const struct judgement *b)
+bool began_together(const struct judgement *a, const struct judgement *b)
 {
     return fabs(a->onset - b->onset) < SAME_ONSET * (a->end - fmin(a->onset, b->onset));
 }
@@ -62,7 +62,9 @@ static bool heap_fills(const struct judged *heap, const struct judgement *reside
     const struct judgement *chunks = chunks_of(heap), *ours = &heap->judgement;
     double most = chunks ? RESIDENT_PER_CHUNK * chunks->high : RESIDENT_PER_BYTE * ours->high;
     return resident->low < fmin(most, heap->holds_at_most) ||
-           (resident->rate - ours->rate) * (resident->end - resident->onset) < LEAST_EXCESS;
+           (resident->rate - fmin(ours->rate, heap->holds_at_most)) *
+                   (resident->end - resident->onset) <
+               LEAST_EXCESS;
 }
 
 /* Whether the leak in `other`, of the same process, is the one that `best` shows better. */
@@ -111,6 +113,13 @@ static bool explains(const struct judged *best, const struct judged *other)
     default:
         return false;
     }
+}
+
+bool leak_accounts_for(const struct judged *leak, const struct judged *other, double rate)
+{
+    struct judged supposed = *other;
+    supposed.judgement.rate = supposed.judgement.low = rate;
+    return other != leak && explains(leak, &supposed);
 }
 
 static bool is_cause(const struct judged *reading)
@@ -169,13 +178,14 @@ static void subtract_heap(const struct judge *judge, const struct judged *leak,
     if (!is_resident(leak->measure) || !reading_leaks(heap) || heap->cause == leak)
         return;
     const struct judgement *part = chunks_of(heap) ? chunks_of(heap) : &heap->judgement;
-    if (part->rate >= leak->judgement.low)
+    double share = fmin(1, heap->holds_at_most / part->rate), rate = share * part->rate;
+    if (rate >= leak->judgement.low)
         return;
-    finding->explained_rate = part->rate;
-    *(judge->by_time ? &finding->per_second : &finding->per_iteration) -= part->rate;
-    finding->interval = (struct range){fmax(0, finding->interval.low - part->high),
-                                       finding->interval.high - part->low};
-    finding->growth *= 1 - part->rate / leak->judgement.rate;
+    finding->explained_rate = rate;
+    *(judge->by_time ? &finding->per_second : &finding->per_iteration) -= rate;
+    finding->interval = (struct range){fmax(0, finding->interval.low - share * part->high),
+                                       finding->interval.high - share * part->low};
+    finding->growth *= 1 - rate / leak->judgement.rate;
 }
 
 static bool sites_agree(const struct leak_site_list *a, const struct leak_site_list *b)

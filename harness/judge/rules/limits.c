@@ -15,6 +15,7 @@ static double seconds_per_unit(const struct judge *judge, const struct judged *l
 /* Resident memory lags the heap or runs ahead of it by megabytes, so its own rate is believed only
  * once it, or the heap, has grown by much more than that. */
 #define TELLING_GROWTH (64 * MIB)
+#define STILL_RUNS 0.9     /* its last sample, relative to the leak's */
 #define MOST_OVERHEAD 1.35 /* of the smallest blocks, for their headers */
 
 static bool follows_cause(const struct judged *leak, const struct judged *other)
@@ -44,6 +45,25 @@ static bool outlook(const struct judged *leak, const struct judged *other, doubl
            (is_space || is_resident(other->measure));
 }
 
+/* What other processes of its machine leak meanwhile, for a unit of the leak's own x. */
+static double others_rate(const struct judge *judge, const struct judged *leak)
+{
+    double rate = 0;
+    bool may_have_ended = judge->record->phases.count || is_log(judge); /* workers go on together */
+    FOR_EACH (other, judge->readings) {
+        if (!reading_leaks(other) ||
+            sources_same_process(&leak->about->source, &other->about->source) ||
+            !text_is(leak->about->source.host, other->about->source.host) ||
+            (may_have_ended && last_point(other)->seconds < STILL_RUNS * last_point(leak)->seconds))
+            continue;
+        bool is_heaps = reading_leaks(reading_sibling(other, METRIC_HEAP));
+        if (is_heaps ? other->measure == METRIC_HEAP : is_resident(other->measure))
+            rate += fmax(0, other->judgement.rate * seconds_per_unit(judge, leak) /
+                                seconds_per_unit(judge, other));
+    }
+    return rate;
+}
+
 struct forecast leak_forecast(const struct judge *judge, const struct judged *leak)
 {
     struct forecast nearest = forecast_new();
@@ -55,7 +75,10 @@ struct forecast leak_forecast(const struct judge *judge, const struct judged *le
         const char *name;
         const json_t *value;
         json_object_foreach ((*other)->series->limits, name, value) {
-            double remaining = fmax(0, (json_number_value(value) - level) / rate);
+            double shared = text_is(name, LIMIT_RAM) || text_is(name, LIMIT_CGROUP)
+                                ? others_rate(judge, leak)
+                                : 0;
+            double remaining = fmax(0, (json_number_value(value) - level) / (rate + shared));
             if (!json_is_number(value) || !(remaining < least))
                 continue;
             least = remaining;

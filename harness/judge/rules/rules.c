@@ -22,6 +22,7 @@ const struct rule common_rules[] = {
     {"heap_allocated_uncounted", STAGE_HEAP, judge_uncounted_heap},
     {"pages_of_files", STAGE_CHECK, judge_file_pages},
     {"creep_under_level_heap", STAGE_CHECK, clear_creep},
+    {"mapped_beside_heap", STAGE_CHECK, bound_heap_by_its_size},
     {"leak", STAGE_FIND, find_leaks},
     {"rising_latency", STAGE_FIND, find_slowdowns},
     {"observed", STAGE_FIND, add_observed},
@@ -32,6 +33,7 @@ const struct rule common_rules[] = {
     {"workload_leaks", STAGE_ATTRIBUTE, blame_leaking_workload},
     {"own_kernel", STAGE_ATTRIBUTE, blame_own_kernel},
     {"no_readings", STAGE_DOUBT, doubt_no_readings},
+    {"leak_quickens", STAGE_DOUBT, doubt_quickening},
     {"unsettled_growth", STAGE_DOUBT, doubt_unsettled_growth},
     {0},
 };

@@ -107,9 +107,17 @@ static bool leaks_past_a_drop(const struct trial *trial, struct judgement *found
     struct jumps drops = jumps_find(trial->curve, DOWNWARDS, LARGE_DROP);
     if (drops.count != 1)
         return false;
+    bool was_clean = found->verdict == GROWTH_CLEAN;
     *found = judge_between(trial->curve, &drops, DOWNWARDS, trial->options);
-    double since = found->rate * (found->end - fmax(found->onset, drops.items[0].x));
-    return found->verdict == GROWTH_LEAK && since > 2 * drops.items[0].size;
+    if (found->verdict != GROWTH_LEAK)
+        return false;
+    double length = found->end - fmax(found->onset, drops.items[0].x);
+    if (found->rate * length > 2 * drops.items[0].size)
+        return true;
+    /* One drop makes no sawtooth, so an even climb that goes on after it cannot pass. */
+    bool goes_on = was_clean && is_sharp_leak(found, SHARP) && length > LATE_STEP_PART;
+    found->verdict = GROWTH_INCONCLUSIVE;
+    return goes_on;
 }
 
 static double usual_change(const struct curve *curve)
@@ -173,8 +181,11 @@ static bool leaks_between_spurts(const struct trial *trial, struct judgement *fo
     struct trial calm = {trial->options, &rest, &rest, trial->base, *found};
     is_sawtooth(&calm, found);
     found->level += trial->curve->y[trial->curve->count - 1] - rest.y[rest.count - 1];
+    /* A spurt can also make growth that slows down look even. */
     if (found->verdict != GROWTH_LEAK)
-        return false;
+        return found->verdict == GROWTH_INCONCLUSIVE && whole.verdict == GROWTH_LEAK &&
+               !whole.in_steps && found->low > 0 &&
+               judgement_width(found) < judgement_width(&whole);
     if (whole.verdict != GROWTH_LEAK) {
         found->verdict =
             is_sharp_leak(found, SHARP_BETWEEN_SPURTS) ? GROWTH_LEAK : GROWTH_INCONCLUSIVE;
@@ -376,6 +387,8 @@ struct judgement judge_episode(const struct point *points, size_t count,
     struct judgement found = judge_curve(&curve, scale.base, &options);
     found.gained = measure_gain(&curve, &found);
     double span = scale.span > 0 ? scale.span : 1;
+    if (found.verdict == GROWTH_LEAK)
+        found.late_rate = quickened_rate(&curve, found.rate, &options) / span;
     double steps = options.step > options.small_step ? CHANCE_STEPS : CHANCE_SMALL_STEPS;
     found.could_miss = fmax(found.could_miss, steps * options.step) / span;
     /* Readings are rounded, so even a perfect line is not known perfectly. */

@@ -24,12 +24,13 @@ struct judgement {
     enum growth_verdict verdict;
     const char *rule;       /* the name of the one that decided it */
     double rate, low, high; /* with its 95% interval */
-    double onset;           /* the x at which that growth began */
-    double rate_from;  /* and from which it has had this rate: later, if it was faster at first */
-    double gained;     /* what the reading rose by since the onset, as measured */
-    double end;        /* the last x, or that at which the episode ended */
-    bool in_steps;     /* regular ones, which are thus its own */
-    double level;      /* the fitted value there */
+    double late_rate; /* of a leak that is far faster at the very end, too briefly to judge; or 0 */
+    double onset;     /* the x at which that growth began */
+    double rate_from; /* and from which it has had this rate: later, if it was faster at first */
+    double gained;    /* what the reading rose by since the onset, as measured */
+    double end;       /* the last x, or that at which the episode ended */
+    bool in_steps;    /* regular ones, which are thus its own */
+    double level;     /* the fitted value there */
     double could_miss; /* when clean: the largest rate that could have been overlooked */
     double more; /* when inconclusive: about how much more x would settle it; NAN if none would */
 };

@@ -44,6 +44,9 @@ struct floor_fit fit_floor(const struct curve *floor);
 bool judge_sawtooth(const struct curve *curve, const struct judge_options *options,
                     struct judgement *judgement);
 
+/* The slope at the very end of a leak, if that is far beyond its `rate` and any before; or 0. */
+double quickened_rate(const struct curve *curve, double rate, const struct judge_options *options);
+
 /* Each of these is false unless it sees a leak. */
 
 /* A table that has grown by half or by double since the start, up to the last large rise. */

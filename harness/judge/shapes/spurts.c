@@ -9,7 +9,8 @@
 #define SHORTEST_USUAL 0.3 /* the length at the end that gives the usual slope */
 #define LEAST_KEPT 0.7     /* of the points */
 #define BEYOND_OWN 2.5     /* times the leak's own lumps */
-#define SAME_SIZE 0.25     /* of a burst's fall and its rise */
+#define LONGEST_SPURT 0.1  /* of the run */
+#define SAME_SIZE 0.1      /* of a burst's fall and its rise */
 #define MOST_DROP 0.33     /* of what the usual slope gains; one of two level teeth drops by more */
 
 enum { LEAST_POINTS = 24, MOST_SPURTS = 3 }; /* more of a size are the leak's own lumps */
@@ -100,10 +101,20 @@ static double own_lump(const struct pace *pace, const struct spurts *spurts)
     return count > MOST_SPURTS ? quantile(sizes, count, 1 - MOST_SPURTS / (double)(count - 1)) : 0;
 }
 
-static bool ends_a_burst(const struct spurts *spurts, const struct spurt *fall)
+/* One that is long, or goes on at either end, is a change of pace. */
+static bool is_passing(const struct pace *pace, const struct spurt *spurt)
+{
+    const struct curve *curve = pace->curve;
+    return spurt->last == spurt->first + 1 ||
+           (spurt->first >= pace->window && spurt->last + pace->window < curve->count &&
+            curve->x[spurt->last] - curve->x[spurt->first] < LONGEST_SPURT);
+}
+
+static bool ends_a_burst(const struct pace *pace, const struct spurts *spurts,
+                         const struct spurt *fall)
 {
     return fall > spurts->items && fall[-1].is_foreign &&
-           fabs(fall[-1].size + fall->size) < -SAME_SIZE * fall->size;
+           fabs(fall[-1].size + fall->size) < pace->least - SAME_SIZE * fall->size;
 }
 
 /* Falls may be a sawtooth's. So a burst's must be far deeper than the others, and any other must be
@@ -113,8 +124,8 @@ static void mark_foreign(const struct pace *pace, struct spurts *spurts)
     double lump = own_lump(pace, spurts), deepest = 0, end = curve_end(pace->curve);
     size_t drops = 0;
     FOR_EACH (spurt, *spurts) {
-        spurt->is_foreign = spurt->size > BEYOND_OWN * lump;
-        if (spurt->size < 0 && !ends_a_burst(spurts, spurt)) {
+        spurt->is_foreign = spurt->size > BEYOND_OWN * lump && is_passing(pace, spurt);
+        if (spurt->size < 0 && !ends_a_burst(pace, spurts, spurt)) {
             deepest = fmax(deepest, -spurt->size);
             drops++;
         }
@@ -122,8 +133,9 @@ static void mark_foreign(const struct pace *pace, struct spurts *spurts)
     FOR_EACH (fall, *spurts) {
         double made_up = pace->slope * fmin(end - pace->curve->x[fall->last], MOST_DROP * end);
         if (fall->size < 0)
-            fall->is_foreign = ends_a_burst(spurts, fall) ? -fall->size > BEYOND_OWN * deepest
-                                                          : drops == 1 && -fall->size < made_up;
+            fall->is_foreign = ends_a_burst(pace, spurts, fall)
+                                   ? -fall->size > BEYOND_OWN * deepest
+                                   : drops == 1 && -fall->size < made_up;
     }
 }
 

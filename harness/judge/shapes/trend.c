@@ -20,7 +20,8 @@
 #define NO_GAIN 3.0
 
 /* Lengths. */
-#define LEAST_LENGTH 0.15 /* of a leak */
+#define LEAST_LENGTH 0.15       /* of a leak */
+#define LEAST_FASTER_LENGTH 0.2 /* of a pace that is less than twice the one before */
 #define LEAST_PLATEAU 0.1
 #define SHORTEST_REGIME 0.04
 #define LONG_REGIME 0.5
@@ -95,7 +96,9 @@ static struct regime last_regime(const struct curve *curve)
     for (int cuts = 0; cuts < MOST_BENDS; cuts++) {
         struct bend bend = next_bend(curve, regime.from);
         bool slows = bend.before > 0 && bend.after < SLOWS * bend.before;
-        bool quickens = bend.after > bend.before && bend.before < HALVES * fabs(bend.after);
+        bool is_plain = bend.strength > 2 * CLEAR_BEND && end - bend.x > LEAST_FASTER_LENGTH;
+        bool quickens = bend.after > bend.before &&
+                        bend.before < (is_plain ? SLOWS : HALVES) * fabs(bend.after);
         if (end - bend.x < SHORTEST_REGIME || !(slows || quickens))
             break;
         /* A doubtful onset costs little: the growth after it must still prove itself. */
