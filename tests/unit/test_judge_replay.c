@@ -22,6 +22,7 @@ static const struct replay_case {
     {"nvidia-jax", .verdict = VERDICT_PASS},
     {"pocl-batches-creep", .verdict = VERDICT_PASS},
     {"pocl-batches-libc", .verdict = VERDICT_PASS},
+    {"pocl-callback-scatter", VERDICT_FAIL, .leaks = {{METRIC_HEAP, 56}}},
     {"pocl-cl-build", VERDICT_INCONCLUSIVE, .rule = "unsettled_growth"},
     {"pocl-6.0-cl-svm-free", VERDICT_FAIL, "steady_growth", {{METRIC_HEAP, 592}}},
 };

@@ -141,6 +141,7 @@ void bound_heap_by_its_size(struct judge *judge)
         const struct judged *size = reading_sibling(heap, METRIC_HEAP_SIZE),
                             *data = reading_sibling(heap, METRIC_DATA),
                             *resident = reading_sibling(heap, METRIC_RSS_ANON);
+        heap->size_rate = size ? size->judgement.high : 0;
         if (!size || !data || data->judgement.verdict != GROWTH_LEAK || !reading_leaks(resident))
             continue;
         struct judgement mapped = judge_mapped(data, size);

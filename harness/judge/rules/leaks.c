@@ -13,8 +13,9 @@
 #define HEAP_PER_THREAD (4 * KIB) /* also for a mapping */
 #define RESIDENT_PER_FD (2 * KIB)
 #define MAPPINGS_PER_THREAD 6
-#define RESIDENT_PER_BYTE 2          /* headers and scattered free space */
-#define RESIDENT_PER_CHUNK 1.4       /* the same, where the headers are known */
+#define RESIDENT_PER_BYTE 2    /* headers and scattered free space */
+#define RESIDENT_PER_CHUNK 1.4 /* the same, where the headers are known */
+#define SIZE_PRECISION 1.25
 #define LEAST_EXCESS (512 * KIB)     /* of resident memory over the heap, to be a second leak */
 #define SPACE_PER_HEAP 4             /* the same, and pages that are never touched */
 #define HEAP_ARENAS (256 * MIB)      /* address space comes in arenas of 64 MiB */
@@ -61,7 +62,8 @@ static bool heap_fills(const struct judged *heap, const struct judgement *reside
 {
     const struct judgement *chunks = chunks_of(heap), *ours = &heap->judgement;
     double most = chunks ? RESIDENT_PER_CHUNK * chunks->high : RESIDENT_PER_BYTE * ours->high;
-    return resident->low < fmin(most, heap->holds_at_most) ||
+    return resident->low <
+               fmin(fmax(most, SIZE_PRECISION * heap->size_rate), heap->holds_at_most) ||
            (resident->rate - fmin(ours->rate, heap->holds_at_most)) *
                    (resident->end - resident->onset) <
                LEAST_EXCESS;

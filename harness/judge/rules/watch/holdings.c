@@ -16,6 +16,7 @@
 #define LEAST_OF_OTHERS 0.01 /* of the heap's growth */
 #define BLOCKS_PER_OBJECT 32
 #define LEAST_MAPPED (512 * KIB)
+#define MAPPED_PARTS 8
 
 /* A program or a context may hold anything. */
 static double most_in_driver(const struct leak_site *kept)
@@ -91,14 +92,20 @@ void bound_what_objects_hold(struct judge *judge)
     }
 }
 
-/* Where mappings were counted too, resident memory beyond the heap's chunks is theirs. */
+/* Where mappings were counted too, resident memory beyond the heap's chunks is theirs. Without any,
+ * it is the heap that makes the data segment grow. */
 void bound_what_heap_holds(struct judge *judge)
 {
     FOR_EACH (phase, judge->record->phases) {
         struct judged *heap = phase_reading(judge, phase, METRIC_HEAP);
-        const struct judged *chunks = phase_reading(judge, phase, METRIC_HEAP_LIBC);
-        if (reading_leaks(heap) && chunks && chunks->judgement.verdict == GROWTH_LEAK &&
-            phase->taken_by_program.bytes + phase->taken_by_driver.bytes > LEAST_MAPPED)
+        const struct judged *chunks = phase_reading(judge, phase, METRIC_HEAP_LIBC),
+                            *data = phase_reading(judge, phase, METRIC_DATA);
+        double mapped = phase->taken_by_program.bytes + phase->taken_by_driver.bytes;
+        if (!reading_leaks(heap))
+            continue;
+        if (mapped > LEAST_MAPPED && chunks && chunks->judgement.verdict == GROWTH_LEAK)
             heap->holds_at_most = CHUNKS_PRECISION * chunks->judgement.high;
+        else if (data && mapped < data->judgement.gained / MAPPED_PARTS)
+            heap->size_rate = data->judgement.high;
     }
 }
