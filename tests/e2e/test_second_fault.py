@@ -2,6 +2,7 @@
 import pytest
 
 from drivers import LAUNCH, READ, fault, planted
+from watched import loop, watch
 
 KNOWN = fault("leak", READ, amount=200)
 ITERATIONS = 20000
@@ -35,3 +36,16 @@ def test_workers_that_leak_side_by_side_share_the_ram(soak):
     env = planted(fault("leak", READ, amount=1000))
     limit = soak("--iters", 5000, "--procs", 3, env=env).finding["limit"]
     assert limit["iteration"] < limit["value"] / 1000 / 2
+
+
+def test_an_old_doubt_excuses_only_its_like(soak):
+    old, same, other = (soak("--iters", ITERATIONS, env=planted(KNOWN, LATE[name])).folder
+                        for name in ("descriptors", "descriptors", "faster"))
+    assert [soak("compare", old, new, "--speed-tolerance", 10000).status
+            for new in (same, other)] == [0, 4]
+
+
+def test_processes_that_run_in_turn_do_not_share_the_ram(soak):
+    command = " ".join(map(str, loop(10000, "hoard")))
+    leak = watch(soak, "sh", "-c", f"{command}; {command}; {command}").report["findings"][0]
+    assert leak["limit"]["iteration"] > leak["limit"]["value"] / leak["per_iteration"] / 2

@@ -34,6 +34,11 @@ def test_other_objects_neither_hide_a_leak_nor_take_the_blame(soak, plan):
     assert "cl_mem" not in result.stderr and "as it ends" not in result.stderr
 
 
+def test_a_pool_that_was_freed_hides_no_leak_of_its_own_type(soak):
+    site, = watch_plan(soak, "pool-freed").finding["sites"]
+    assert site["location"] == place_of("the reference", "stages.c")
+
+
 def test_a_leak_in_rare_batches_keeps_its_line(soak):
     sites = watch_plan(soak, "rare-batches").finding["sites"]
     assert [site["location"] for site in sites] == [place_of("the rare events", "stages.c")]

@@ -43,8 +43,8 @@ static struct {
     const char *types[TRACE_SITES];
     uint8_t first_of_type[TRACE_SITES];
     struct type_count {
-        int64_t initial, latest, gained; /* at the samples of this phase */
-    } counts[TRACE_SITES];               /* at the index of the type's first site */
+        int64_t initial, latest, gained, used_up; /* at the samples of this phase */
+    } counts[TRACE_SITES];                        /* at the index of the type's first site */
     struct site_search searches[TRACE_SITES];
     _Atomic uintptr_t released[1 << RELEASED_BITS];
     const char *released_types[1 << RELEASED_BITS];
@@ -359,7 +359,7 @@ void tracer_released_all_but(const char *type)
     pthread_mutex_unlock(&lock);
 }
 
-/* A pool that is being used up still counts in full, or it would hide another type's leak. */
+/* A pool that is being used up still counts in full, or it would hide a leak. */
 static double count_held(const struct trace *trace, bool is_new_phase)
 {
     int64_t live[TRACE_SITES], held = 0;
@@ -369,11 +369,13 @@ static double count_held(const struct trace *trace, bool is_new_phase)
     for (uint32_t i = 0; i < trace->site_count; i++) {
         struct type_count *count = &objects.counts[i];
         if (is_new_phase)
-            *count = (struct type_count){live[i], live[i], 0};
+            *count = (struct type_count){live[i], live[i], 0, 0};
         count->gained += live[i] > count->latest ? live[i] - count->latest : 0;
         count->latest = live[i];
-        bool is_used_up = count->initial - live[i] > LOSS_OVER_GAIN * count->gained;
-        held += is_used_up ? count->initial : live[i];
+        int64_t lost = count->initial - live[i];
+        if (lost > count->used_up && lost > LOSS_OVER_GAIN * count->gained)
+            count->used_up = lost;
+        held += live[i] + count->used_up;
     }
     return (double)held;
 }

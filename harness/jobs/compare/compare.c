@@ -8,6 +8,7 @@
 #include "jobs/compare/side.h"
 #include "jobs/suite/digest.h"
 #include "jobs/suite/turn.h"
+#include "reports/words/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -95,12 +96,32 @@ static bool has_change(const json_t *row, const char *change)
     return false;
 }
 
-/* A finding that both sides have says nothing of what else is open. */
-static bool has_new_doubt(const json_t *old, const json_t *new)
+static bool differ_only_in_figures(const char *one, const char *other)
 {
-    return verdict_in(new) == VERDICT_FAIL && end_reason_in(new) == END_DONE &&
-           json_array_size(json_object_get(new, "doubts")) >
-               json_array_size(json_object_get(old, "doubts"));
+    static const char figures[] = "0123456789.,";
+    for (;; one++, other++) {
+        one += strspn(one, figures);
+        other += strspn(other, figures);
+        if (!*one || *one != *other)
+            return *one == *other;
+    }
+}
+
+/* A finding that both sides have says nothing of what else is open. NULL if there is none. */
+static json_t *new_doubt(const json_t *old, const json_t *new)
+{
+    if (verdict_in(new) != VERDICT_FAIL || end_reason_in(new) != END_DONE)
+        return NULL;
+    size_t index, n;
+    json_t *doubt, *known;
+    json_array_foreach (json_object_get(new, "doubts"), index, doubt) {
+        bool is_shared = false;
+        json_array_foreach (json_object_get(old, "doubts"), n, known)
+            is_shared |= differ_only_in_figures(text_of(doubt), text_of(known));
+        if (!is_shared)
+            return doubt;
+    }
+    return NULL;
 }
 
 /* Whether the new side left open what the old one would be held against. */
@@ -114,7 +135,7 @@ static const char *doubt_of(const struct pair *pair, const json_t *old, const js
     if (verdict_in(new) == VERDICT_INCONCLUSIVE && !(is_too_slow(old) && is_too_slow(new)) &&
         !(pair->old.run.json && doubts_are_shared(&pair->new, &pair->old)))
         return "It is inconclusive on the new side.";
-    if (has_new_doubt(old, new))
+    if (new_doubt(old, new))
         return "Beside its findings, the new side has a doubt.";
     /* What the new side was not asked to run is no question. */
     return is_open && new
@@ -140,9 +161,8 @@ static void judge_row(const struct pair *pair, const json_t *old, const json_t *
                                                : obstacle);
     if (verdict_in(new) == VERDICT_ERROR || verdict_in(new) == VERDICT_SKIPPED)
         json_copy_members(json_object_get(row, "new"), new, KEYS("summary"));
-    if (has_new_doubt(old, new))
-        json_object_set(json_object_get(row, "new"), "summary",
-                        json_array_get(json_object_get(new, "doubts"), 0));
+    if (new_doubt(old, new))
+        json_object_set(json_object_get(row, "new"), "summary", new_doubt(old, new));
     json_append(pair->report, "workloads", row);
 }
 

@@ -45,16 +45,25 @@ static bool outlook(const struct judged *leak, const struct judged *other, doubl
            (is_space || is_resident(other->measure));
 }
 
+/* A run's workers go on together, though some finish first. */
+static bool runs_meanwhile(const struct judge *judge, const struct judged *leak,
+                           const struct judged *other)
+{
+    double end = last_point(leak)->seconds;
+    return !(judge->record->phases.count || is_log(judge)) ||
+           (other->series->points[0].seconds < end &&
+            last_point(other)->seconds > STILL_RUNS * end);
+}
+
 /* What other processes of its machine leak meanwhile, for a unit of the leak's own x. */
 static double others_rate(const struct judge *judge, const struct judged *leak)
 {
     double rate = 0;
-    bool may_have_ended = judge->record->phases.count || is_log(judge); /* workers go on together */
     FOR_EACH (other, judge->readings) {
         if (!reading_leaks(other) ||
             sources_same_process(&leak->about->source, &other->about->source) ||
             !text_is(leak->about->source.host, other->about->source.host) ||
-            (may_have_ended && last_point(other)->seconds < STILL_RUNS * last_point(leak)->seconds))
+            !runs_meanwhile(judge, leak, other))
             continue;
         bool is_heaps = reading_leaks(reading_sibling(other, METRIC_HEAP));
         if (is_heaps ? other->measure == METRIC_HEAP : is_resident(other->measure))

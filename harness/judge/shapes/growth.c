@@ -3,8 +3,9 @@
 #include "judge/shapes/stats.h"
 
 /* Intervals, relative to the rate. */
-#define SHARP 0.3 /* a climb that is known this well needs no second look */
-#define BLUNT 1.2 /* still better than no leak found */
+#define SHARP 0.3  /* a climb that is known this well needs no second look */
+#define BLUNT 1.2  /* still better than no leak found */
+#define SMOOTH 0.5 /* unlike a leak in lumps */
 #define EVEN_OVER_DIPS 0.8
 #define SHARP_BETWEEN_SPURTS 0.2
 #define UNCHANGED_RATE 0.04
@@ -157,8 +158,8 @@ static bool leaks_between_spurts(const struct trial *trial, struct judgement *fo
     /* A spurt can also make growth that slows down look even. */
     if (found->verdict != GROWTH_LEAK)
         return found->verdict == GROWTH_INCONCLUSIVE && whole.verdict == GROWTH_LEAK &&
-               !whole.in_steps && found->low > 0 &&
-               judgement_width(found) < judgement_width(&whole);
+               !whole.in_steps &&
+               judgement_width(found) < fmin(judgement_width(&whole), SMOOTH * found->rate);
     if (whole.verdict != GROWTH_LEAK) {
         found->verdict =
             is_sharp_leak(found, SHARP_BETWEEN_SPURTS) ? GROWTH_LEAK : GROWTH_INCONCLUSIVE;

@@ -82,6 +82,10 @@ static void keep_objects(int i)
         make_buffer(PAGE);
     if (is("pool-used-up"))
         clReleaseMemObject(pool[i]);
+    for (int n = 0; is("pool-freed") && i == ITERATIONS / 10 && n < ITERATIONS; n++)
+        clReleaseMemObject(pool[n]);
+    if (is("pool-freed") && i % 20 == 0)
+        clRetainMemObject(data); /* the reference */
     if (is("pool-filled") && i < ITERATIONS / 2)
         pool[i] = make_buffer(PAGE);
     for (int n = 0; is("batch") && i == ITERATIONS * 3 / 4 && n < ITERATIONS / 4; n++)
@@ -143,7 +147,7 @@ int main(int argc, char **argv)
     data = make_buffer(PAGE);
     renew_kernel();
 
-    for (int i = 0; is("pool-used-up") && i < ITERATIONS; i++)
+    for (int i = 0; (is("pool-used-up") || is("pool-freed")) && i < ITERATIONS; i++)
         pool[i] = make_buffer(64);
     if (is("long-upload") || is("loading"))
         upload(is("loading") ? 2000 : 5 * ITERATIONS, is("loading") ? 50000 : 1000, 0);

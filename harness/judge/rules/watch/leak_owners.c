@@ -41,12 +41,18 @@ static void add_site(struct finding *leak, const struct leak_site *site,
     LIST_ADD(leak->sites, copy);
 }
 
-/* Only the sum is known at the exit, so that must be too small to include them. */
+/* Only the sum is known at the exit, so other objects must be too few to be what was released. */
 static bool are_released_at_end(const struct judge *judge, const struct watched_phase *phase)
 {
     const struct judged *objects = phase_reading(judge, phase, METRIC_OBJECTS);
-    return reading_leaks(objects) && process_of(judge, phase)->at_exit.objects <
-                                         (1 - NEARLY_ALL) * judgement_growth(&objects->judgement);
+    if (!reading_leaks(objects))
+        return false;
+    double kept = 0, all = last_point(objects)->value,
+           left = process_of(judge, phase)->at_exit.objects;
+    FOR_EACH (site, phase->unreleased)
+        kept += site->live;
+    return left < (1 - NEARLY_ALL) * kept ||
+           (all - left > NEARLY_ALL * kept && all - kept < kept / 2);
 }
 
 static void blame_objects(const struct judge *judge, const struct watched_phase *phase,

@@ -102,10 +102,10 @@ struct site_owner owner_of_site(const struct judge *judge, const struct watched_
     size_t own = 0;
     while (own < site->stack.count && text_is(frames[own].library, process->executable))
         own++;
-    /* The driver also enters the program through an operator new that it has replaced. */
-    bool is_callback = own && stack_has_library(&site->stack, process->driver) &&
-                       !text_is(process->driver, process->executable) &&
-                       *frames[own - 1].function && !only_passes_on(&frames[own - 1]);
+    /* The driver may also enter the program through an allocator that it has replaced. Only
+     * callbacks come through the capture layer. */
+    bool is_callback =
+        own && own < site->stack.count && strstr(frames[own].library, "/libsoak-capture");
     return (struct site_owner){is_callback ? OWNER_PROGRAM
                                : own       ? OWNER_UNKNOWN
                                            : OWNER_DRIVER,
