@@ -16,14 +16,25 @@ void bound_heap_by_its_size(struct judge *judge);
 void clear_creep(struct judge *judge);
 void judge_file_pages(struct judge *judge);
 
+/* causes.c */
+void assign_causes(struct judge *judge);
+/* Makes a leak, with all the readings that it explains, a part of another. */
+void merge_into(struct judged *cause, const struct judged *part);
+/* What the heap's blocks take, with their headers where the C library's figure gives those. */
+const struct judgement *chunks_of(const struct judged *heap);
+bool began_together(const struct judgement *a, const struct judgement *b);
+/* Whether the leak would explain growth at this rate in another reading of its process. */
+bool leak_accounts_for(const struct judged *leak, const struct judged *other, double rate);
+
+static inline bool is_cause(const struct judged *reading)
+{
+    return reading->cause == reading;
+}
+
 /* leaks.c, slowdown.c, limits.c */
 void find_leaks(struct judge *judge);
 void find_slowdowns(struct judge *judge);
 void blame_leaking_workload(struct judge *judge);
-
-bool began_together(const struct judgement *a, const struct judgement *b);
-/* Whether the leak would explain growth at this rate in another reading of its process. */
-bool leak_accounts_for(const struct judged *leak, const struct judged *other, double rate);
 
 /* A copy without the sites of a few large blocks, where the others account for the leak's rate. */
 struct leak_site_list sites_of_leak(struct leak_site_list sites, const struct judged *leak);

@@ -8,7 +8,7 @@
 #define CREEP_SHARE 0.1               /* the same, as a share of the level before it */
 #define MOST_CREEP_BYTES (32 * MIB)   /* of resident memory, however large the process */
 #define CODE_PAGES_BYTES (16 * MIB)   /* of libraries, that a process may touch late */
-#define RATES_PRECISION 1.02
+#define RATES_PRECISION 1.02          /* of a difference of two */
 #define EVEN_CREEP_BYTES (256 * KIB)
 #define EVEN_SHARE 0.7 /* growth is even if its interval begins above this share of the rate */
 

@@ -16,7 +16,7 @@
 #define LEAST_OF_OTHERS 0.01 /* of the heap's growth */
 #define BLOCKS_PER_OBJECT 32
 #define LEAST_MAPPED (512 * KIB)
-#define MAPPED_PARTS 8
+#define MAPPED_PARTS 8 /* mappings below one such part of the data segment's growth are none */
 
 /* A program or a context may hold anything. */
 static double most_in_driver(const struct leak_site *kept)

@@ -119,7 +119,7 @@ static bool deserves_judging(const struct judge *judge, const struct watched_pha
 
 /* Start-up and a few iterations that others follow rightly take memory. But a loop of very many
  * iterations and much of the time may only look like start-up. */
-static bool may_grow(const struct judge *judge, const struct watched_phase *phase)
+static bool rightly_grows(const struct judge *judge, const struct watched_phase *phase)
 {
     if (is_start_up(judge, phase))
         return phase->was_inner || phase->iterations < MOST_START_UP_ITERATIONS ||
@@ -129,7 +129,7 @@ static bool may_grow(const struct judge *judge, const struct watched_phase *phas
 
 static void set_phase_aside(struct judge *judge, const struct watched_phase *phase)
 {
-    double growth = may_grow(judge, phase) ? 0 : phase_large_growth(judge, phase);
+    double growth = rightly_grows(judge, phase) ? 0 : phase_large_growth(judge, phase);
     if (growth > 0)
         judge_doubt(judge, "Process %.0f grew by %s in a loop of %s iterations at %s, which %s.",
                     phase->pid, format_bytes(growth).text, format_count(phase->completed).text,
