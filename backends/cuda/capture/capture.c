@@ -27,7 +27,7 @@ static const struct rule *find_rule(const char *symbol, size_t length)
     return NULL;
 }
 
-void cuda_capture_learn(uint32_t id, const char *symbol, const char *name, bool is_minor)
+bool cuda_capture_learn(uint32_t id, const char *symbol, const char *name, bool is_minor)
 {
     static const struct rule none = {.symbol = "", .roles = ""};
     const char *suffix = strstr(symbol, "_pt");
@@ -43,6 +43,7 @@ void cuda_capture_learn(uint32_t id, const char *symbol, const char *name, bool 
                                !(rule->flags & (LOG_RELEASES | LOG_HAS_DATA | RECORDER_FILLS)) &&
                                !(rule->flags & LOG_SILENT && rule->refine));
     snprintf(call->name, sizeof call->name, "%s", name);
+    return !call->is_plain || !(call->flags & LOG_OFF_BEAT);
 }
 
 const void *seen_stream(struct seen *seen, uintptr_t handle)

@@ -2,11 +2,10 @@
  * each call of the driver and runtime APIs. Only the outermost is the program's. */
 #include "backends/cuda/capture/capture.h"
 #include "backends/cuda/inject/driver.h"
+#include "backends/cuda/inject/launches.h"
 #include "backends/cuda/inject/meanings.h"
-
-#include <string.h>
-
-enum { KERNEL_NAME_HASHED = 512, KERNEL_CACHE_BITS = 12 };
+#include "backends/cuda/inject/muting.h"
+#include "inject/recorder/pace.h"
 
 static const char *const go_betweens[] = {"libcudart", "libcuda.so", "libcupti", NULL};
 static const struct traced_api cuda = {"cuda", go_betweens, false};
@@ -16,7 +15,7 @@ static const struct traced_api runtime = {"cuda", go_betweens, true};
 static struct hook {
     _Atomic uint16_t number; /* the tracer's, from the first call on */
     uint8_t flags, effect, parameter;
-    bool has_size;
+    bool has_size, may_be_muted;
     const char *type, *symbol;
     const struct traced_api *api;
 } hooks[2][CALLBACK_IDS];
@@ -25,39 +24,10 @@ static struct cupti cupti;
 static _Atomic int open_captures; /* a wait would spoil them */
 
 static _Thread_local struct {
-    unsigned depth;
+    const struct hook *outermost;
     bool is_in_callback; /* the calls that it then makes are ours */
     struct traced_call call;
 } thread;
-
-/* CUPTI does not tell the caller, so launches are told apart by kernel and copies by direction. */
-static uint64_t detail_of(const struct hook *hook, const struct callback_data *data)
-{
-    if (hook->effect == COPIES)
-        return *(const uint32_t *)&data->parameters[hook->parameter];
-    if (hook->effect != LAUNCHES || !data->symbol_name)
-        return 0;
-    uint64_t hash = 0;
-    size_t length = strnlen(data->symbol_name, KERNEL_NAME_HASHED);
-    for (size_t at = 0; at < length; at += sizeof hash) {
-        uint64_t part = 0;
-        memcpy(&part, data->symbol_name + at,
-               length - at < sizeof part ? length - at : sizeof part);
-        hash = (hash << 7 | hash >> 57) * 0x9E3779B97F4A7C15U + part;
-    }
-    return hash;
-}
-
-/* An entry holds the upper bits of the name's hash, and the number. */
-static uint16_t kernel_number(const char *name, uint64_t hash)
-{
-    static _Atomic uint64_t cache[1 << KERNEL_CACHE_BITS];
-    hash = hash * 0xD6E8FEB86659FD93U | UINT16_MAX;
-    _Atomic uint64_t *entry = &cache[hash >> (64 - KERNEL_CACHE_BITS)];
-    if ((FLIGHT_LOAD(*entry) | UINT16_MAX) != hash)
-        FLIGHT_STORE(*entry, hash - UINT16_MAX + tracer_name_kernel(name));
-    return (uint16_t)FLIGHT_LOAD(*entry);
-}
 
 /* One call may take away several mappings that lie side by side. */
 static void release_mappings(const char *type, uintptr_t address, size_t size)
@@ -75,9 +45,14 @@ static void enter(struct hook *hook, const struct callback_data *data)
         hook->number = number = tracer_name_call(meaning.name);
     }
     thread.call = (struct traced_call){.api = hook->api, .call = number};
-    uint64_t detail = detail_of(hook, data);
-    if (hook->effect == LAUNCHES && data->symbol_name)
-        thread.call.kernel = kernel_number(data->symbol_name, detail);
+    /* CUPTI does not tell the caller, so launches are told apart by kernel and copies by direction.
+     */
+    uint64_t detail = 0;
+    if (hook->effect == COPIES)
+        detail = *(const uint32_t *)&data->parameters[hook->parameter];
+    else if (hook->effect == LAUNCHES && data->symbol_name)
+        detail = launches_identify(&thread.call, data->symbol_name,
+                                   hook->api == &cuda && muting_has_begun());
     tracer_enter(&thread.call, hook->flags, detail);
     if (hook->effect == UNMAPS)
         release_mappings(hook->type, data->parameters[0], data->parameters[1]);
@@ -107,15 +82,20 @@ static void leave(const struct hook *hook, const struct callback_data *data)
     tracer_leave(&thread.call);
 }
 
+/* An end may come without a beginning: that of the call during which we were loaded, or unmuted. */
 static void trace(struct hook *hook, const struct callback_data *data)
 {
     if (data->site == SITE_ENTER) {
-        if (thread.depth++ == 0)
-            enter(hook, data);
-    } else if (thread.depth) { /* else it is the call during which we were loaded */
-        if (thread.depth == 1)
-            leave(hook, data);
-        thread.depth--;
+        if (thread.outermost || (hook->may_be_muted && !muting_enter()))
+            return;
+        thread.outermost = hook;
+        enter(hook, data);
+    } else if (thread.outermost == hook) {
+        leave(hook, data);
+        thread.outermost = NULL;
+        if (hook->may_be_muted)
+            muting_leave();
+        muting_set(&cupti, tracer_is_steady() && pace.rests && launches_have_one_way());
     }
 }
 
@@ -143,16 +123,24 @@ static size_t enable_domain(int domain)
             continue;
         struct meaning meaning;
         cuda_meaning(symbol, &meaning);
+        bool is_always_recorded =
+            domain == DOMAIN_DRIVER &&
+            cuda_capture_learn(id, symbol, meaning.name, meaning.flags & CALL_MINOR);
+        /* A launch of the runtime's makes one of the driver's, which is enough to trace. */
+        bool may_be_muted =
+            !meaning.is_ignored && !is_always_recorded &&
+            (meaning.only_describes || (domain == DOMAIN_RUNTIME && meaning.effect == LAUNCHES));
+        if (may_be_muted)
+            muting_add(domain, id);
         hooks[domain - DOMAIN_DRIVER][id] =
             (struct hook){.flags = (uint8_t)meaning.flags,
                           .effect = (uint8_t)meaning.effect,
                           .parameter = (uint8_t)meaning.parameter,
                           .has_size = meaning.has_size,
+                          .may_be_muted = may_be_muted,
                           .type = meaning.type,
                           .symbol = symbol,
                           .api = domain == DOMAIN_RUNTIME ? &runtime : &cuda};
-        if (domain == DOMAIN_DRIVER)
-            cuda_capture_learn(id, symbol, meaning.name, meaning.flags & CALL_MINOR);
         enabled += !meaning.is_ignored && cupti.enable(1, cupti.subscriber, domain, id) == 0;
     }
     return enabled;
@@ -180,6 +168,7 @@ int InitializeInjection(void) // NOLINT(readability-identifier-naming)
 void cuda_stop_tracing(const char *reason)
 {
     void *subscriber = __atomic_exchange_n(&cupti.subscriber, NULL, __ATOMIC_SEQ_CST);
+    muting_wait();
     if (subscriber && cupti.unsubscribe && cupti.unsubscribe(subscriber) == 0)
         tracer_give_up(&cuda, reason);
 }

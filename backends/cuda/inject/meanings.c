@@ -52,6 +52,8 @@ void cuda_meaning(const char *symbol, struct meaning *meaning)
         "KernelGetAttribute", "CtxSetCurrent",     NULL};
     static const char *const minor[] = {"Get",     "Set",         "Query",    "Occupancy",
                                         "Current", "ElapsedTime", "Exchange", NULL};
+    static const char *const describing[] = {"Attribute", "Occupancy", "NodeSetParams",
+                                             "KernelGetFunction", NULL};
     static const char *const transfers[] = {"Memcpy", "Memset", "MemPrefetch", NULL};
     static const char *const shaped[] = {"Pitch", "3D", NULL};
     *meaning = (struct meaning){0};
@@ -79,6 +81,7 @@ void cuda_meaning(const char *symbol, struct meaning *meaning)
         meaning->flags = CALL_BLOCKS;
     else if (meaning->effect == LAUNCHES || strstr(name, "GraphLaunch"))
         meaning->flags = CALL_LAUNCHES;
+    meaning->only_describes = meaning->flags == CALL_MINOR && has_any(name, describing);
     if (meaning->flags == CALL_LAUNCHES ||
         (meaning->flags != CALL_MINOR && has_any(name, transfers) && !strstr(name, "Node")))
         meaning->flags |= CALL_USES_DEVICE;

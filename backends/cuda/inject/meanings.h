@@ -18,7 +18,8 @@ enum effect {
 
 struct meaning {
     char name[TRACE_NAME];
-    bool is_ignored; /* it is so frequent and so trivial that a callback would only cost time */
+    bool is_ignored;     /* it is so frequent and so trivial that a callback would only cost time */
+    bool only_describes; /* a kernel, node or pointer, without going to the device */
     unsigned flags;
     enum effect effect;
     unsigned parameter;

@@ -113,6 +113,8 @@ bool injection_open(struct injection *injection, struct words *settings,
     if (tracer_settings->wait_from)
         words_add(settings, xasprintf(TRACE_WAIT_VARIABLE "=%llu",
                                       (unsigned long long)tracer_settings->wait_from));
+    if (tracer_settings->wants_every_call)
+        words_add(settings, xstrdup(TRACE_EVERY_CALL_VARIABLE "=1"));
     add_around(settings, "LD_PRELOAD", tracer, NULL);
     char *layers = xasprintf("%.*s/libsoak-capture.so:%s", (int)(strrchr(tracer, '/') - tracer),
                              tracer, tracer);

@@ -8,6 +8,7 @@
 struct tracer_settings {
     const char *marker; /* the call or kernel that marks an iteration, or NULL to find it */
     uint64_t wait_from; /* the iteration from which each launch is waited for, or 0 */
+    bool wants_every_call;
 };
 
 struct injection {

@@ -54,7 +54,9 @@ static bool launch(struct watcher *watcher, struct error *error)
 {
     const struct watch_request *request = watcher->request;
     struct words settings = {0};
-    bool has_started = injection_open(&watcher->injection, &settings, &request->tracer, error) &&
+    struct tracer_settings tracer = request->tracer;
+    tracer.wants_every_call = request->hang_timeout > 0 || tracer.wait_from;
+    bool has_started = injection_open(&watcher->injection, &settings, &tracer, error) &&
                        program_start(&watcher->program, request->program, &settings,
                                      request->diverts_output, error);
     for (size_t i = 0; i < settings.count; i++)

@@ -297,6 +297,15 @@ void site_review(double progress, bool is_wanted)
     review.reviewed_progress = review.progress;
 }
 
+bool sites_rise_within(uintptr_t begin, uintptr_t end)
+{
+    for (size_t i = 0; i < SITE_ORIGINS; i++)
+        if (is_still_rising(&review.histories[i]) &&
+            (uintptr_t)site_tables.origins[i].caller - begin < end - begin)
+            return true;
+    return false;
+}
+
 double site_review_blamed_growth(void)
 {
     return review.blamed_growth;

@@ -7,6 +7,7 @@
  * Any thread may allocate; the functions below are for one thread at a time. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -46,6 +47,9 @@ void sites_restart(void);
 /* Tells the tracker the heap at a moment of rest. `progress` is the iteration, or any other measure
  * that rises from 0. */
 void sites_checkpoint(double progress, double heap_bytes);
+
+/* Whether code in this range has lately kept more blocks than ever, be it only once. */
+bool sites_rise_within(uintptr_t begin, uintptr_t end);
 
 struct code_range {
     const char *begin, *end;

@@ -73,6 +73,7 @@ uint16_t tracer_name_kernel(const char *name)
     if (kernel == kernel_count && kernel < TRACE_KERNELS) {
         snprintf(kernel_names[kernel_count++], TRACE_KERNEL_NAME, "%s", name);
         kernel_marks[kernel] = is_marker(name);
+        steady_reset();
         if (tracer_trace)
             memcpy(tracer_trace->kernel_names[kernel], kernel_names[kernel], TRACE_KERNEL_NAME);
     }
@@ -220,6 +221,7 @@ static __attribute__((noinline)) void do_what_is_due(struct trace *trace, uint32
         if (trace->phase != phase) {
             schedule.sample_due = schedule.sample_overdue = 0;
             schedule.phase_began = trace->calls;
+            steady_reset();
         }
     }
     if (is_sample_due(trace, signature)) {
@@ -229,6 +231,8 @@ static __attribute__((noinline)) void do_what_is_due(struct trace *trace, uint32
         schedule.sample_due = samples_take(trace, iteration, has_waited);
         schedule.sample_overdue = 2 * schedule.sample_due - iteration;
         schedule.look_due = iteration + 1;
+        if (!named_marker) /* which might be left out */
+            steady_review(trace);
     } else if (is_look_due(trace, signature)) {
         schedule.look_due = samples_look(trace, trace_signature(trace, trace->marker)->count);
     }
@@ -296,6 +300,7 @@ void tracer_fail(struct traced_call *call, int status, const char *error, bool i
     failure->count++;
     if (is_expected(trace, call, status) && !is_kernel_fault)
         return;
+    steady_reset();
     if (!failure->latest_at || trace->calls + 1 - failure->latest_at > CALLS_BETWEEN_STREAKS ||
         is_kernel_fault > failure->is_kernel_fault) {
         failure->call = call->call;

@@ -31,6 +31,10 @@ uint64_t samples_take(struct trace *trace, uint64_t iteration, bool has_waited);
 /* The same for a quick look after a wait, between two samples. */
 uint64_t samples_look(struct trace *trace, uint64_t iteration);
 
+/* The first is for anything new: a loop, a kernel or an error. The second follows each sample. */
+void steady_reset(void);
+void steady_review(const struct trace *trace);
+
 void at_exit_read(struct trace *trace);
 
 /* Calls an iteration, by the latest review. */

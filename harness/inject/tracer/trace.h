@@ -7,6 +7,7 @@
 #define TRACE_FOLDER_VARIABLE "SOAK_WATCH_FOLDER"
 #define TRACE_MARKER_VARIABLE "SOAK_WATCH_MARKER"
 #define TRACE_WAIT_VARIABLE "SOAK_WATCH_WAIT_FROM"
+#define TRACE_EVERY_CALL_VARIABLE "SOAK_WATCH_EVERY_CALL"
 
 /* Each traced process makes this file in the folder. Whoever reaps the process writes its wait
  * status there, as an int. A process that runs another program writes TRACE_EXECUTED. */

@@ -49,6 +49,9 @@ void tracer_fail(struct traced_call *call, int status, const char *error, bool i
 /* Whether the hook is to wait for the launch that has just been made, before tracer_leave. */
 bool tracer_wants_wait(void);
 
+/* Whether the hook may leave out calls that tell little, to save time. */
+bool tracer_is_steady(void);
+
 /* Whether soak has yet to learn of a device. One that is set again replaces the first. */
 bool tracer_wants_device(void);
 void tracer_set_device(const struct trace_device *device);

@@ -13,10 +13,11 @@
 
 enum { ON_THE_DEVICE = 16 << 10 }; /* bytes of every allocation */
 
+static int result;
+
 static ONE_FRAME void call_back(int site, int domain, uint32_t id, const uintptr_t *parameters)
 {
-    const int result = 0;
-    bool launches = domain == DOMAIN_RUNTIME && id == STAND_IN_LAUNCH;
+    bool launches = id == (domain == DOMAIN_RUNTIME ? STAND_IN_LAUNCH : DRIVER_cuLaunchKernel);
     const char *kernel = launches ? *(const char *const *)parameters : NULL;
     static char context;
     injected_call_back(domain, id,
@@ -37,6 +38,20 @@ static int call_driver(const char *name, uintptr_t first, uintptr_t second)
     return driver ? ((int (*)(uintptr_t, uintptr_t))dlsym(driver, name))(first, second) : -1;
 }
 
+int stand_in_launch_by_driver(const char *kernel)
+{
+    const struct launch_parameters parameters = {kernel, .shape = {{1, 1, 1}, {1, 1, 1}, 0, 0}};
+    call_back(SITE_ENTER, DOMAIN_DRIVER, DRIVER_cuLaunchKernel, (const void *)&parameters);
+    call_back(SITE_EXIT, DOMAIN_DRIVER, DRIVER_cuLaunchKernel, (const void *)&parameters);
+    return result;
+}
+
+void stand_in_fault(void)
+{
+    enum { ILLEGAL_ADDRESS = 700 };
+    result = ILLEGAL_ADDRESS;
+}
+
 static ONE_FRAME int call(uint32_t id, const uintptr_t *parameters)
 {
     call_back(SITE_ENTER, DOMAIN_RUNTIME, id, parameters);
@@ -48,11 +63,15 @@ static ONE_FRAME int call(uint32_t id, const uintptr_t *parameters)
         call_back(SITE_EXIT, DOMAIN_DRIVER, DRIVER_cuMemAlloc, parameters);
     } else if (id == STAND_IN_FREE) {
         call_driver("cuMemFree_v2", parameters[0], 0);
-    } else if (getenv("MOCK_GPU_STATE")) {
-        usleep(20); /* or the run would be over before NVML had been read */
+    } else if (id == STAND_IN_LAUNCH) {
+        stand_in_launch_by_driver(*(const char *const *)parameters);
+    } else if (id == STAND_IN_ATTRIBUTES && parameters[0]) {
+        call_driver("cuCtxSynchronize", 0, 0);
     }
+    if (id >= STAND_IN_LAUNCH && getenv("MOCK_GPU_STATE"))
+        usleep(20); /* or the run would be over before NVML had been read */
     call_back(SITE_EXIT, DOMAIN_RUNTIME, id, parameters);
-    return 0;
+    return result;
 }
 
 int cudaMalloc(void **memory, size_t size)
@@ -74,4 +93,9 @@ int cudaMemcpy(void *to, const void *from, size_t size, int direction)
 {
     return call(STAND_IN_MEMCPY,
                 (uintptr_t[]){(uintptr_t)to, (uintptr_t)from, size, (uintptr_t)direction});
+}
+
+int cudaFuncGetAttributes(int asks_driver)
+{
+    return call(STAND_IN_ATTRIBUTES, (uintptr_t[]){(uintptr_t)asks_driver});
 }

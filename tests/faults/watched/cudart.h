@@ -11,6 +11,7 @@
     X(MALLOC, "cudaMalloc_v3020")                                                                  \
     X(FREE, "cudaFree_v3020")                                                                      \
     X(LAUNCH, "cudaLaunchKernel_ptsz_v7000")                                                       \
+    X(ATTRIBUTES, "cudaFuncGetAttributes_v3020")                                                   \
     X(MEMCPY, "cudaMemcpy_v3020")
 
 #define X(name, symbol) STAND_IN_##name,
@@ -24,3 +25,9 @@ int cudaMalloc(void **memory, size_t size);
 int cudaFree(void *memory);
 int cudaLaunchKernel(const char *kernel);
 int cudaMemcpy(void *to, const void *from, size_t size, int direction);
+/* With `asks_driver` it calls cuCtxSynchronize, in which a fault can be planted. */
+int cudaFuncGetAttributes(int asks_driver);
+
+int stand_in_launch_by_driver(const char *kernel);
+/* Every later call fails, as after a kernel's bad access. */
+void stand_in_fault(void);

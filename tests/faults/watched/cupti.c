@@ -10,6 +10,7 @@ int cuptiEnableCallback(uint32_t on, void *subscriber, int domain, uint32_t id);
 int cuptiGetCallbackName(int domain, uint32_t id, const char **name);
 int cuptiGetResultString(int status, const char **text);
 void stand_in_call_back(int domain, uint32_t id, const void *data);
+bool stand_in_is_enabled(int domain, uint32_t id);
 
 static cupti_callback *subscribed;
 static unsigned long keeps_every, callbacks;
@@ -58,4 +59,9 @@ void stand_in_call_back(int domain, uint32_t id, const void *data)
         kept = malloc(24);
     if (enabled[domain][id])
         subscribed(NULL, domain, id, data);
+}
+
+bool stand_in_is_enabled(int domain, uint32_t id)
+{
+    return enabled[domain][id];
 }

@@ -1,0 +1,46 @@
+"""`soak watch` switches some of CUPTI's callbacks off in a steady loop, and loses nothing by it."""
+import pytest
+
+from harness import FAULTS
+from mock_cuda import environment
+from watched import loops
+
+STEADY = FAULTS / "watched" / "watched_cuda_steady"
+UNTIL_MUTED, PAST_THE_START = 120, 8  # seconds
+
+
+def counts(result):
+    """The loop's iterations, and those in which its launches had no callback of the runtime's."""
+    return [int(word) for word in result.stdout.split()]
+
+
+def test_a_muted_loop_is_still_one_loop_and_counted_in_full(soak):
+    result = soak("watch", "--", STEADY, UNTIL_MUTED, "none")
+    iterations, muted = counts(result)
+    phase, = loops(result.assert_passed())
+    assert muted > 0 and (phase["completed"], phase["calls_per_iteration"]) == (iterations, 3)
+
+
+def test_a_fault_in_a_muted_launch_has_the_programs_call_and_the_kernels(soak):
+    death = soak("watch", "--", STEADY, UNTIL_MUTED, "fault").finding
+    assert (death["call"], death["owner"]) == ("cudaLaunchKernel", "program")
+    assert [(each["call"], each["kernel"]) for each in death["kernels_in_flight"]] == [
+        ("cudaLaunchKernel", "first"), ("cudaLaunchKernel", "second")]
+
+
+def test_a_leak_that_begins_in_a_muted_call_is_the_drivers_and_has_that_call(soak, tmp_path):
+    env = environment(tmp_path, fault="cuCtxSynchronize:1:leak:200")
+    leak = soak("watch", "--", STEADY, UNTIL_MUTED, "ask", env=env).finding
+    assert leak["owner"] == "driver" and leak["per_iteration"] == pytest.approx(200, rel=0.05)
+    assert [site["call"] for site in leak["sites"]] == ["cudaFuncGetAttributes"]
+
+
+def test_a_new_kernel_brings_all_callbacks_back(soak):
+    assert counts(soak("watch", "--", STEADY, UNTIL_MUTED, "new-kernel"))[1] == 0
+
+
+@pytest.mark.parametrize("options, habit", [
+    (["--hang-timeout", "1m"], "none"), (["--marker", "cudaFuncGetAttributes"], "none"),
+    ([], "two-ways")], ids=["hangs", "a call as marker", "a kernel launched in two ways"])
+def test_nothing_is_muted_where_it_would_be_missed(soak, options, habit):
+    assert counts(soak("watch", *options, "--", STEADY, PAST_THE_START, habit))[1] == 0
