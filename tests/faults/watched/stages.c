@@ -122,6 +122,15 @@ static void *compute(void *unused)
     return unused;
 }
 
+static void leak_in_short_loop(void)
+{
+    for (int i = 0; i < ITERATIONS / 16; i++) {
+        clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){1}, NULL, 0, NULL, NULL);
+        clFinish(queue);
+        kept = malloc(MIB / 16);
+    }
+}
+
 static void upload(int iterations, size_t heap_bytes, size_t buffer_bytes)
 {
     for (int i = 0; i < iterations; i++) {
@@ -151,6 +160,8 @@ int main(int argc, char **argv)
         pool[i] = make_buffer(64);
     if (is("long-upload") || is("loading"))
         upload(is("loading") ? 2000 : 5 * ITERATIONS, is("loading") ? 50000 : 1000, 0);
+    if (is("early-heap"))
+        leak_in_short_loop();
     if (is("no-main-thread") && pthread_create(&(pthread_t){0}, NULL, compute, NULL) == 0)
         pthread_exit(NULL);
     compute(NULL);

@@ -5,7 +5,8 @@
 /* Less may be a program's results, or what it loads to write them. */
 #define LEAST_BYTES (32 * MIB)
 #define LEAST_SHARE 0.1 /* of the most that it held before */
-enum { LEAST_COUNT = 32 };
+#define JUMP_SHARE 0.01 /* of a reading's growth */
+enum { LEAST_COUNT = 32, MOST_JUMPS_OF_LOADING = 8 };
 
 static struct judgement judge_alone(const struct judged *reading)
 {
@@ -39,7 +40,23 @@ static double growth_before_samples(const struct judge *judge, const struct watc
     return growth >= LEAST_BYTES && judge_alone(reading).verdict != GROWTH_CLEAN ? growth : 0;
 }
 
-double phase_large_growth(const struct judge *judge, const struct watched_phase *phase)
+/* As when libraries are loaded or kernels compiled: it stands still in most samples. */
+static bool grows_in_few_jumps(const struct judged *reading)
+{
+    const struct point *points = reading->series->points;
+    double least = JUMP_SHARE * (last_point(reading)->value - points[0].value), jumped = 0;
+    size_t jumps = 0;
+    for (size_t i = 1; i < reading->series->count; i++) {
+        double rise = points[i].value - points[i - 1].value;
+        jumps += rise > least;
+        jumped += rise > least ? rise : 0;
+    }
+    return jumps <= MOST_JUMPS_OF_LOADING && 2 * jumps < reading->series->count &&
+           last_point(reading)->value - points[0].value - jumped < LEAST_BYTES;
+}
+
+double phase_large_growth(const struct judge *judge, const struct watched_phase *phase,
+                          bool may_load)
 {
     static const enum metric_id metrics[] = {METRIC_HEAP, METRIC_RSS_ANON, METRIC_DEVICE_MEMORY};
     /* A driver may take a buffer's memory only when it is first used. */
@@ -50,7 +67,7 @@ double phase_large_growth(const struct judge *judge, const struct watched_phase 
     growth = growth >= LEAST_BYTES ? growth : 0;
     for (size_t i = 0; i < COUNT_OF(metrics) && growth == 0; i++) {
         const struct judged *reading = phase_reading(judge, phase, metrics[i]);
-        if (reading)
+        if (reading && !(may_load && grows_in_few_jumps(reading)))
             growth = fmax(large_growth(reading), growth_before_samples(judge, phase, reading));
     }
     return growth;

@@ -127,9 +127,19 @@ static bool rightly_grows(const struct judge *judge, const struct watched_phase 
     return phase->was_left && phase->iterations < JUDGED_ITERATIONS_IF_LEFT;
 }
 
+static bool precedes_first_judged(const struct judge *judge, const struct watched_phase *phase)
+{
+    FOR_EACH (other, judge->record->phases)
+        if (other->process == phase->process && deserves_judging(judge, other))
+            return other > phase;
+    return false;
+}
+
 static void set_phase_aside(struct judge *judge, const struct watched_phase *phase)
 {
-    double growth = rightly_grows(judge, phase) ? 0 : phase_large_growth(judge, phase);
+    double growth = rightly_grows(judge, phase)
+                        ? 0
+                        : phase_large_growth(judge, phase, precedes_first_judged(judge, phase));
     if (growth > 0)
         judge_doubt(judge, "Process %.0f grew by %s in a loop of %s iterations at %s, which %s.",
                     phase->pid, format_bytes(growth).text, format_count(phase->completed).text,

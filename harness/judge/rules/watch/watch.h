@@ -38,7 +38,8 @@ void bound_what_heap_holds(struct judge *judge);
 
 /* outside.c */
 /* The bytes by which a phase's memory grew evenly, or 0 unless they are many. */
-double phase_large_growth(const struct judge *judge, const struct watched_phase *phase);
+double phase_large_growth(const struct judge *judge, const struct watched_phase *phase,
+                          bool may_load);
 void doubt_growing_helpers(struct judge *judge);
 void doubt_growth_at_exit(struct judge *judge);
 
