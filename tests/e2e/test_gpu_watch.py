@@ -72,13 +72,24 @@ def test_a_growing_list_of_tensors_is_the_programs(soak, library):
     assert leak["sites"][0]["location"].startswith("gpu_loop.py:")
 
 
+def compile_with_nvcc(name, folder):
+    require(shutil.which("nvcc"), "nvcc is not installed")
+    subprocess.run(["nvcc", "-g", "-arch=native", FOLDER / f"{name}.cu", "-o", folder / name],
+                   check=True)
+    return folder / name
+
+
 @pytest.fixture(scope="module")
 def runtime_loop(tmp_path_factory):
-    require(shutil.which("nvcc"), "nvcc is not installed")
-    program = tmp_path_factory.mktemp("nvcc") / "runtime_loop"
-    subprocess.run(["nvcc", "-g", "-arch=native", FOLDER / "runtime_loop.cu", "-o", program],
-                   check=True)
-    return program
+    return compile_with_nvcc("runtime_loop", tmp_path_factory.mktemp("nvcc"))
+
+
+@pytest.mark.parametrize("how", ["address", "shape"])
+def test_a_launch_that_fails_in_a_steady_loop_is_seen(soak, tmp_path, how):
+    death = soak("watch", "--", compile_with_nvcc("late_fault", tmp_path), 12, how).finding
+    assert (death["kind"], death["call"]) == ("api_error", "cudaLaunchKernel")
+    assert death.get("owner") == ("program" if how == "address" else None)
+    assert "_Z6secondPil" in [each["kernel"] for each in death["kernels_in_flight"]]
 
 
 def test_a_runtime_programs_own_kernel_is_replayed_with_the_same_results(soak, runtime_loop):
