@@ -123,6 +123,14 @@ def test_known_findings_fail_only_when_worse(soak, tmp_path):
     assert 1000 < worse.finding["highest_known"] < 2000
 
 
+def test_a_known_crash_does_not_cover_one_by_another_signal(soak):
+    suite = ["suite", "write-read", "--iters", 2000]
+    soak(*suite, "--write-known", "known.txt", env=planted(fault("abort", WRITE, at=500)))
+    soak(*suite, "--known", "known.txt", env=planted(fault("abort", WRITE, at=900))).assert_passed()
+    other = soak(*suite, "--known", "known.txt", env=planted(fault("segv", WRITE, at=500)))
+    assert other.finding["signal"] == "SIGSEGV"
+
+
 def test_the_suite_goes_on_past_a_hang(soak):
     result = soak("suite", "write-read", "cl-sampler", "--iters", 2000, "--duration", "1m",
                   env=planted(fault("hang", WRITE, at=500)))

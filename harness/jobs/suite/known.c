@@ -45,7 +45,9 @@ static void write_entry(FILE *out, const struct finding *finding, const char *wo
     } else if (finding->kind == FINDING_HEALTH && finding->metric->id) {
         write_word(out, finding->metric->name, 0);
     } else {
-        /* The call at which a crash or hang surfaces varies, but not that of an error. */
+        /* No call is written, since the one at which a death surfaces varies. */
+        if (finding->kind == FINDING_CRASH && isalpha((unsigned char)*finding->signal))
+            write_word(out, finding->signal, 0);
         const char *error = finding->error;
         if (finding->kind == FINDING_API_ERROR && isalpha((unsigned char)*error))
             write_word(out, error, 0);
