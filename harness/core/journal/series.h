@@ -21,6 +21,16 @@ static inline double point_position(const struct point *point)
     return point_along(point, isnan(point->iteration));
 }
 
+/* The index of the first that is at or after `along`, or of the last. */
+static inline size_t points_search(const struct point *points, size_t count, double along,
+                                   bool by_time)
+{
+    size_t at = 0;
+    while (at + 1 < count && point_along(&points[at], by_time) < along)
+        at++;
+    return at;
+}
+
 /* The limits that processes share. */
 #define LIMIT_RAM "RAM"
 #define LIMIT_CGROUP "the cgroup's memory limit"

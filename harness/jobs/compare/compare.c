@@ -161,8 +161,9 @@ static void judge_row(const struct pair *pair, const json_t *old, const json_t *
                                                : obstacle);
     if (verdict_in(new) == VERDICT_ERROR || verdict_in(new) == VERDICT_SKIPPED)
         json_copy_members(json_object_get(row, "new"), new, KEYS("summary"));
-    if (new_doubt(old, new))
-        json_object_set(json_object_get(row, "new"), "summary", new_doubt(old, new));
+    json_t *beside_findings = new_doubt(old, new);
+    if (beside_findings)
+        json_object_set(json_object_get(row, "new"), "summary", beside_findings);
     json_append(pair->report, "workloads", row);
 }
 

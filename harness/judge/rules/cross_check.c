@@ -69,12 +69,9 @@ static double moved_apart(const struct judged *libc, const struct judged *heap)
     return most - least;
 }
 
-static const struct point *point_near(const struct judged *reading, double along, bool by_time)
+static double value_near(const struct series *series, double along, bool by_time)
 {
-    const struct point *point = reading->series->points;
-    while (point < last_point(reading) && point_along(point, by_time) < along)
-        point++;
-    return point;
+    return series->points[points_search(series->points, series->count, along, by_time)].value;
 }
 
 /* Our own count's rate in the second half of the C library's growth. Its samples may end early,
@@ -83,8 +80,8 @@ static double rate_meanwhile(const struct judged *heap, const struct judgement *
                              bool by_time)
 {
     double half = (theirs->end - theirs->onset) / 2;
-    return (point_near(heap, theirs->end, by_time)->value -
-            point_near(heap, theirs->end - half, by_time)->value) /
+    return (value_near(heap->series, theirs->end, by_time) -
+            value_near(heap->series, theirs->end - half, by_time)) /
            half;
 }
 

@@ -7,8 +7,7 @@ static double seconds_per_unit(const struct judge *judge, const struct judged *l
     if (judge->by_time)
         return 1;
     const struct point *from = leak->series->points, *to = last_point(leak);
-    while (from + 1 < to && from->iteration < leak->judgement.onset)
-        from++;
+    from += points_search(from, (size_t)(to - from), leak->judgement.onset, false);
     return (to->seconds - from->seconds) / (to->iteration - from->iteration);
 }
 
@@ -76,7 +75,7 @@ static double others_rate(const struct judge *judge, const struct judged *leak)
 struct forecast leak_forecast(const struct judge *judge, const struct judged *leak)
 {
     struct forecast nearest = forecast_new();
-    double least = INFINITY;
+    double least = INFINITY, of_others = others_rate(judge, leak);
     FOR_EACH (other, leak->siblings) {
         double level, rate;
         if (!outlook(leak, *other, &level, &rate))
@@ -84,9 +83,7 @@ struct forecast leak_forecast(const struct judge *judge, const struct judged *le
         const char *name;
         const json_t *value;
         json_object_foreach ((*other)->series->limits, name, value) {
-            double shared = text_is(name, LIMIT_RAM) || text_is(name, LIMIT_CGROUP)
-                                ? others_rate(judge, leak)
-                                : 0;
+            double shared = text_is(name, LIMIT_RAM) || text_is(name, LIMIT_CGROUP) ? of_others : 0;
             double remaining = fmax(0, (json_number_value(value) - level) / (rate + shared));
             if (!json_is_number(value) || !(remaining < least))
                 continue;

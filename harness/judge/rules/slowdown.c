@@ -91,13 +91,9 @@ static struct samples comparable(const struct series *series, const struct condi
     return kept;
 }
 
-/* The first at or after the iteration, or the last. */
 static size_t sample_at(struct samples samples, double iteration)
 {
-    size_t at = 0;
-    while (at + 1 < samples.count && samples.points[at].iteration < iteration)
-        at++;
-    return at;
+    return points_search(samples.points, samples.count, iteration, false);
 }
 
 /* The median of the first or last part of the growth that a judgement is about. */
@@ -164,7 +160,7 @@ static struct finding slowdown_under(const struct series *typical, const struct 
 
 static bool grew_busier(const struct series *load, double onset)
 {
-    size_t first = sample_at((struct samples){load->points, load->count}, onset);
+    size_t first = points_search(load->points, load->count, onset, false);
     size_t part = (load->count - first + LOAD_PARTS - 1) / LOAD_PARTS;
     return crowding(median_value(load->points + load->count - part, part),
                     median_value(load->points + first, part)) > LOAD_FACTOR;

@@ -18,7 +18,7 @@ enum { LEAST_POINTS = 24, MOST_SPURTS = 3 }; /* more of a size are the leak's ow
 struct pace {
     const struct curve *curve;
     size_t window;
-    double onset, slope, least; /* the last: of a spurt */
+    double slope, least; /* the last: of a spurt */
 };
 
 struct spurts {
@@ -38,9 +38,8 @@ static double excess(const struct pace *pace, size_t from, size_t to)
 
 static struct pace usual_pace(const struct curve *curve, double onset, double step)
 {
-    struct pace pace = {curve, 1 + (size_t)(WINDOW * (double)curve->count),
-                        .onset = fmin(onset, curve_end(curve) - SHORTEST_USUAL)};
-    size_t first = curve_index(curve, pace.onset), count = 0;
+    struct pace pace = {curve, 1 + (size_t)(WINDOW * (double)curve->count), 0, 0};
+    size_t first = curve_index(curve, fmin(onset, curve_end(curve) - SHORTEST_USUAL)), count = 0;
     double values[CURVE_MAX_POINTS];
     for (size_t at = first; at + pace.window < curve->count; at++)
         values[count++] =
