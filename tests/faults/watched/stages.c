@@ -122,12 +122,13 @@ static void *compute(void *unused)
     return unused;
 }
 
-static void leak_in_short_loop(void)
+static void leak_in_short_loop(int every)
 {
     for (int i = 0; i < ITERATIONS / 16; i++) {
         clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){1}, NULL, 0, NULL, NULL);
         clFinish(queue);
-        kept = malloc(MIB / 16);
+        if (i % every == every - 1)
+            kept = malloc((size_t)every * MIB / 16);
     }
 }
 
@@ -160,8 +161,8 @@ int main(int argc, char **argv)
         pool[i] = make_buffer(64);
     if (is("long-upload") || is("loading"))
         upload(is("loading") ? 2000 : 5 * ITERATIONS, is("loading") ? 50000 : 1000, 0);
-    if (is("early-heap"))
-        leak_in_short_loop();
+    if (is("early-heap") || is("early-lumps"))
+        leak_in_short_loop(is("early-heap") ? 1 : 200);
     if (is("no-main-thread") && pthread_create(&(pthread_t){0}, NULL, compute, NULL) == 0)
         pthread_exit(NULL);
     compute(NULL);

@@ -6,6 +6,7 @@
 #define LEAST_BYTES (32 * MIB)
 #define LEAST_SHARE 0.1 /* of the most that it held before */
 #define JUMP_SHARE 0.01 /* of a reading's growth */
+#define ALIKE 0.1
 enum { LEAST_COUNT = 32, MOST_JUMPS_OF_LOADING = 8 };
 
 static struct judgement judge_alone(const struct judged *reading)
@@ -40,19 +41,27 @@ static double growth_before_samples(const struct judge *judge, const struct watc
     return growth >= LEAST_BYTES && judge_alone(reading).verdict != GROWTH_CLEAN ? growth : 0;
 }
 
-/* As when libraries are loaded or kernels compiled: it stands still in most samples. */
-static bool grows_in_few_jumps(const struct judged *reading)
+/* Libraries and compiled kernels come in a few jumps of any size. A leak's jumps are alike, and an
+ * array's grow by one factor. */
+static bool grows_like_loading(const struct judged *reading)
 {
     const struct point *points = reading->series->points;
-    double least = JUMP_SHARE * (last_point(reading)->value - points[0].value), jumped = 0;
+    double growth = last_point(reading)->value - points[0].value, rest = growth;
+    double last_jump = NAN, last_factor = NAN;
     size_t jumps = 0;
     for (size_t i = 1; i < reading->series->count; i++) {
-        double rise = points[i].value - points[i - 1].value;
-        jumps += rise > least;
-        jumped += rise > least ? rise : 0;
+        double jump = points[i].value - points[i - 1].value, factor = jump / last_jump;
+        if (!(jump > JUMP_SHARE * growth))
+            continue;
+        if (fabs(factor - 1) < ALIKE || fabs(factor / last_factor - 1) < ALIKE)
+            return false;
+        jumps++;
+        rest -= jump;
+        last_jump = jump;
+        last_factor = factor;
     }
     return jumps <= MOST_JUMPS_OF_LOADING && 2 * jumps < reading->series->count &&
-           last_point(reading)->value - points[0].value - jumped < LEAST_BYTES;
+           rest < LEAST_BYTES;
 }
 
 double phase_large_growth(const struct judge *judge, const struct watched_phase *phase,
@@ -67,7 +76,7 @@ double phase_large_growth(const struct judge *judge, const struct watched_phase 
     growth = growth >= LEAST_BYTES ? growth : 0;
     for (size_t i = 0; i < COUNT_OF(metrics) && growth == 0; i++) {
         const struct judged *reading = phase_reading(judge, phase, metrics[i]);
-        if (reading && !(may_load && grows_in_few_jumps(reading)))
+        if (reading && !(may_load && grows_like_loading(reading)))
             growth = fmax(large_growth(reading), growth_before_samples(judge, phase, reading));
     }
     return growth;
