@@ -1,4 +1,4 @@
-"""`soak watch` switches some of CUPTI's callbacks off in a steady loop, and loses nothing by it."""
+"""`soak watch` switches some of CUPTI's callbacks off in a steady loop, and no fault passes by it."""
 import pytest
 
 from harness import FAULTS
@@ -33,6 +33,16 @@ def test_a_leak_that_begins_in_a_muted_call_is_the_drivers_and_has_that_call(soa
     leak = soak("watch", "--", STEADY, UNTIL_MUTED, "ask", env=env).finding
     assert leak["owner"] == "driver" and leak["per_iteration"] == pytest.approx(200, rel=0.05)
     assert [site["call"] for site in leak["sites"]] == ["cudaFuncGetAttributes"]
+
+
+def test_launches_that_the_runtime_begins_to_refuse_cannot_pass(soak):
+    result = soak("watch", "--", STEADY, UNTIL_MUTED, "refused")
+    assert result.status == 4 and "such as cudaLaunchKernel" in result.report["summary"]
+
+
+def test_a_silence_that_may_be_a_hang_in_a_muted_call_cannot_pass(soak):
+    result = soak("watch", "--duration", "18s", "--", STEADY, UNTIL_MUTED, "hang")
+    assert result.status == 4 and "--hang-timeout" in result.report["summary"]
 
 
 def test_a_new_kernel_brings_all_callbacks_back(soak):

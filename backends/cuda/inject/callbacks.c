@@ -52,7 +52,7 @@ static void enter(struct hook *hook, const struct callback_data *data)
         detail = *(const uint32_t *)&data->parameters[hook->parameter];
     else if (hook->effect == LAUNCHES && data->symbol_name)
         detail = launches_identify(&thread.call, data->symbol_name,
-                                   hook->api == &cuda && muting_has_begun());
+                                   muting_may_hide_launch() && hook->api == &cuda);
     tracer_enter(&thread.call, hook->flags, detail);
     if (hook->effect == UNMAPS)
         release_mappings(hook->type, data->parameters[0], data->parameters[1]);

@@ -14,7 +14,9 @@ void muting_leave(void);
 /* Muting is put off while a thread is inside such a call, since CUPTI would not tell of its end. */
 void muting_set(const struct cupti *cupti, bool is_wanted);
 
-bool muting_has_begun(void);
+/* Whether the driver's launch that this thread begins may lie inside a muted one of the runtime's.
+ * Ask at each of its launches. */
+bool muting_may_hide_launch(void);
 
 /* Returns once no thread is still switching callbacks. */
 void muting_wait(void);

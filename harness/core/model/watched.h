@@ -37,6 +37,7 @@ DECLARE_MODEL(holdings, HOLDINGS_MEMBERS);
     M(NUMBER, exit_status)                                                                         \
     M(NUMBER, iteration)                                                                           \
     M(NUMBER, stalled_seconds)                                                                     \
+    M(NUMBER, unseen_seconds) /* silent before it was ended, while not all calls were traced */    \
     M(STRUCT, at_exit, holdings)
 DECLARE_MODEL(watched_process, WATCHED_PROCESS_MEMBERS);
 

@@ -149,6 +149,11 @@ void ends_check_stall(struct watcher *watcher, struct live_process *process, dou
     process->stalled = calls == process->calls_seen && lane->in_call && !*process->seen.untraced
                            ? before + elapsed
                            : 0;
+    if (!watcher_was_told_to_end(watcher))
+        process->unseen =
+            calls == process->calls_seen && process->trace->is_muted && !*process->seen.untraced
+                ? process->unseen + elapsed
+                : 0;
     process->calls_seen = calls;
     if (process->has_died)
         return;
@@ -226,6 +231,8 @@ void ends_process_gone(struct watcher *watcher, struct live_process *process, in
                                   is_accepted(watcher, SHELL_SIGNAL_BASE + signal));
         process->seen.iteration = (double)trace_iteration(trace);
         process->seen.stalled_seconds = process->stalled;
+        if (was_asked && process->unseen > 0)
+            process->seen.unseen_seconds = process->unseen;
     }
 }
 

@@ -45,6 +45,7 @@ struct live_process {
     struct trace_sample phase_start;
     struct live_phase *phase; /* NULL until one has lasted */
     double stalled, gone_at;
+    double unseen; /* seconds without a call while some are muted, until it is told to end */
     bool has_died; /* and that is a finding */
 };
 

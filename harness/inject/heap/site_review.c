@@ -297,11 +297,11 @@ void site_review(double progress, bool is_wanted)
     review.reviewed_progress = review.progress;
 }
 
-bool sites_rise_within(uintptr_t begin, uintptr_t end)
+bool sites_rise_in_driver(void)
 {
     for (size_t i = 0; i < SITE_ORIGINS; i++)
         if (is_still_rising(&review.histories[i]) &&
-            (uintptr_t)site_tables.origins[i].caller - begin < end - begin)
+            site_tables.origins[i].call != SITE_BETWEEN_CALLS)
             return true;
     return false;
 }

@@ -33,6 +33,7 @@ static struct trend {
     double heaps[RECENT_HEAPS], highest, highs_at[HIGHS];
     double highest_earlier, highest_long_ago, next_doubling; /* at the last two doublings */
     double pause, keeps_until;
+    bool is_clear;
 } trend;
 
 static double allotted_at; /* on the clock of work */
@@ -139,6 +140,12 @@ void sites_checkpoint(double progress, double heap_bytes)
     /* To follow every temporary costs a busy program a tenth of its speed. That is worth it only to
      * find the origin of a growth that is real. */
     bool is_real = growth_exceeds_noise(epoch, progress);
+    trend.is_clear = is_growing && is_real;
     double blamed = site_review_blamed_growth(), gained = heap_bytes - trend.highest_long_ago;
     site_tables.skips_temporaries = !is_real || blamed > fmax(0, EXPLAINED_SHARE * gained);
+}
+
+bool sites_see_growth(void)
+{
+    return trend.is_clear;
 }

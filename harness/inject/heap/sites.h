@@ -48,8 +48,11 @@ void sites_restart(void);
  * that rises from 0. */
 void sites_checkpoint(double progress, double heap_bytes);
 
-/* Whether code in this range has lately kept more blocks than ever, be it only once. */
-bool sites_rise_within(uintptr_t begin, uintptr_t end);
+/* Whether the heap was clearly growing at the latest checkpoint. */
+bool sites_see_growth(void);
+
+/* Whether an API call or a driver's thread has lately kept more blocks than ever, if only once. */
+bool sites_rise_in_driver(void);
 
 struct code_range {
     const char *begin, *end;

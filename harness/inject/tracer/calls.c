@@ -66,6 +66,7 @@ static bool is_marker(const char *kernel)
 
 uint16_t tracer_name_kernel(const char *name)
 {
+    steady_reset();
     pthread_mutex_lock(&naming);
     uint16_t kernel = 1;
     while (kernel < kernel_count && strncmp(kernel_names[kernel], name, TRACE_KERNEL_NAME - 1) != 0)
@@ -73,7 +74,6 @@ uint16_t tracer_name_kernel(const char *name)
     if (kernel == kernel_count && kernel < TRACE_KERNELS) {
         snprintf(kernel_names[kernel_count++], TRACE_KERNEL_NAME, "%s", name);
         kernel_marks[kernel] = is_marker(name);
-        steady_reset();
         if (tracer_trace)
             memcpy(tracer_trace->kernel_names[kernel], kernel_names[kernel], TRACE_KERNEL_NAME);
     }
@@ -298,9 +298,9 @@ void tracer_fail(struct traced_call *call, int status, const char *error, bool i
         return;
     struct trace_failure *failure = &trace->failure;
     failure->count++;
+    steady_reset();
     if (is_expected(trace, call, status) && !is_kernel_fault)
         return;
-    steady_reset();
     if (!failure->latest_at || trace->calls + 1 - failure->latest_at > CALLS_BETWEEN_STREAKS ||
         is_kernel_fault > failure->is_kernel_fault) {
         failure->call = call->call;

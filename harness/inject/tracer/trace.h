@@ -145,6 +145,7 @@ struct trace {
     char backend[16];
     char problem[512]; /* why calls cannot be traced */
     _Atomic bool counts_heap, has_exited, has_used_device;
+    _Atomic bool is_muted;           /* some calls are not being traced */
     _Atomic uint32_t device_version; /* 0 while it is unknown */
     struct trace_device device;
 

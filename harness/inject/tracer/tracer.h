@@ -49,8 +49,9 @@ void tracer_fail(struct traced_call *call, int status, const char *error, bool i
 /* Whether the hook is to wait for the launch that has just been made, before tracer_leave. */
 bool tracer_wants_wait(void);
 
-/* Whether the hook may leave out calls that tell little, to save time. */
+/* Whether the hook may leave out calls that tell little, to save time; and whether it does. */
 bool tracer_is_steady(void);
+void tracer_set_muted(bool is_muted);
 
 /* Whether soak has yet to learn of a device. One that is set again replaces the first. */
 bool tracer_wants_device(void);

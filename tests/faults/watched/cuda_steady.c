@@ -44,6 +44,10 @@ int main(int argc, char **argv)
         stand_in_fault();
         return cudaLaunchKernel("second") != 0;
     }
+    if (strcmp(habit, "hang") == 0)
+        pause();
+    if (strcmp(habit, "refused") == 0)
+        stand_in_refuse_launches();
     if (strcmp(habit, "new-kernel") == 0) {
         cudaLaunchKernel("third");
         muted = 0;

@@ -13,15 +13,16 @@
 
 enum { ON_THE_DEVICE = 16 << 10 }; /* bytes of every allocation */
 
-static int result;
+static int result, refusal;
 
 static ONE_FRAME void call_back(int site, int domain, uint32_t id, const uintptr_t *parameters)
 {
     bool launches = id == (domain == DOMAIN_RUNTIME ? STAND_IN_LAUNCH : DRIVER_cuLaunchKernel);
     const char *kernel = launches ? *(const char *const *)parameters : NULL;
     static char context;
+    int status = launches && refusal ? refusal : result;
     injected_call_back(domain, id,
-                       &(struct callback_data){site, "", parameters, &result, kernel, &context});
+                       &(struct callback_data){site, "", parameters, &status, kernel, &context});
 }
 
 /* Where the mock driver is in the library path, the runtime has a context and real memory. */
@@ -52,6 +53,12 @@ void stand_in_fault(void)
     result = ILLEGAL_ADDRESS;
 }
 
+void stand_in_refuse_launches(void)
+{
+    enum { INVALID_DEVICE_FUNCTION = 98 };
+    refusal = INVALID_DEVICE_FUNCTION;
+}
+
 static ONE_FRAME int call(uint32_t id, const uintptr_t *parameters)
 {
     call_back(SITE_ENTER, DOMAIN_RUNTIME, id, parameters);
@@ -63,7 +70,7 @@ static ONE_FRAME int call(uint32_t id, const uintptr_t *parameters)
         call_back(SITE_EXIT, DOMAIN_DRIVER, DRIVER_cuMemAlloc, parameters);
     } else if (id == STAND_IN_FREE) {
         call_driver("cuMemFree_v2", parameters[0], 0);
-    } else if (id == STAND_IN_LAUNCH) {
+    } else if (id == STAND_IN_LAUNCH && !refusal) {
         stand_in_launch_by_driver(*(const char *const *)parameters);
     } else if (id == STAND_IN_ATTRIBUTES && parameters[0]) {
         call_driver("cuCtxSynchronize", 0, 0);

@@ -31,3 +31,5 @@ int cudaFuncGetAttributes(int asks_driver);
 int stand_in_launch_by_driver(const char *kernel);
 /* Every later call fails, as after a kernel's bad access. */
 void stand_in_fault(void);
+/* The runtime fails every later launch without calling the driver. */
+void stand_in_refuse_launches(void);

@@ -100,6 +100,11 @@ static void judge_end(struct judge *judge, const struct watched_process *process
     if (process->stalled_seconds >= DOUBTFUL_STALL_SECONDS)
         judge_doubt(judge, "Process %.0f was ended inside an API call, at iteration %s.",
                     process->pid, format_count(process->iteration).text);
+    else if (process->unseen_seconds >= DOUBTFUL_STALL_SECONDS)
+        judge_doubt(judge,
+                    "Process %.0f was ended after %s without an API call. It was idle, or it hung "
+                    "in one that is traced only in bursts: --hang-timeout traces all.",
+                    process->pid, format_duration(process->unseen_seconds).text);
     else
         tell_of_failures(judge, process);
     /* The program's own signal is the reason for which the run ended. */
