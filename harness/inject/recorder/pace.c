@@ -9,7 +9,7 @@
 #define SHORTEST_REST_SECONDS 1.0
 #define LONGEST_REST_SECONDS 60.0
 #define MOST_LAPS_SKIPPED 64.0
-#define REST_GROWTH 4.0
+#define REST_GROWTH 8.0
 
 struct pace pace = {.lap = 1};
 
