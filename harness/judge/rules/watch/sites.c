@@ -87,6 +87,10 @@ struct site_owner owner_of_stack(const struct judge *judge, const struct watched
             continue;
         found.library = basename(frame->library);
         found.entry_point = *frame->function ? frame->function : found.entry_point;
+        /* In conda it lies among other libraries, and only such a part shows that it serves Python.
+         */
+        if (is_python(process) && serves_python(judge, frame->library))
+            return (struct site_owner){OWNER_PROGRAM, "", ""};
     }
     return found;
 }
