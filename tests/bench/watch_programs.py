@@ -59,12 +59,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=["training", "kept-losses", "compiled", "jax"])
     parser.add_argument("--build", type=Path, default=Path("build"))
-    parser.add_argument("--rounds", type=int, default=12)
-    parser.add_argument("--copies", type=int, default=5,
+    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--copies", type=int, default=6,
                         help="of each kind, since two processes differ by a few percent")
     parser.add_argument("--turn", type=float, default=0.1, metavar="SECONDS")
-    parser.add_argument("--warm-up", type=float, default=20, metavar="SECONDS",
-                        help="that a watch has run before it is measured")
+    parser.add_argument("--warm-up", type=float, default=30, metavar="SECONDS",
+                        help="that a watch has run before it is measured, to reach its long pauses")
     parser.add_argument("--subscriber", type=Path, action="append", default=[])
     arguments = parser.parse_args()
     if arguments.copies < 2:
