@@ -1,4 +1,4 @@
-"""`soak watch` switches some of CUPTI's callbacks off in a steady loop, and no fault passes by it."""
+"""`soak watch` mutes some of CUPTI's callbacks in a steady loop, and no fault passes by it."""
 import pytest
 
 from harness import FAULTS

@@ -1,5 +1,5 @@
-/* The ways past malloc and free that jemalloc and tcmalloc have: their own C++ operators, sized
- * frees, and jemalloc's calls with flags. */
+/* The ways to the heap besides malloc and free: C++'s operators, sized frees, and jemalloc's calls
+ * with flags. */
 #include "inject/heap/heap.h"
 
 #include <dlfcn.h>
@@ -18,71 +18,12 @@ enum { MALLOCX_ALIGNMENT_BITS = 0x3F, MALLOCX_ZERO = 0x40 };
 typedef void *any_operator(uintptr_t, uintptr_t, uintptr_t);
 
 struct next_operator {
+    const char *name;
     any_operator *_Atomic function;
     _Atomic enum { UNKNOWN, FORWARD, REPLACE } way;
 };
 
-/* The C++ library's operators call malloc, where they are counted, and one another, of which the
- * program may have replaced some. So only an allocator's own operators are replaced. */
-static __attribute__((noinline)) void find_operator(struct next_operator *next, const char *name)
-{
-    Dl_info its, allocator;
-    void *function = dlsym(RTLD_NEXT, name);
-    next->function = (any_operator *)function;
-    next->way =
-        !function || (dladdr(function, &its) && dladdr(dlsym(RTLD_NEXT, "malloc"), &allocator) &&
-                      its.dli_fbase == allocator.dli_fbase)
-            ? REPLACE
-            : FORWARD;
-}
-
-static inline bool is_forwarded(struct next_operator *next, const char *name)
-{
-    if (__builtin_expect(next->way == UNKNOWN, 0))
-        find_operator(next, name);
-    return next->way == FORWARD;
-}
-
-/* Only the real operator can call the program's new-handler, or throw. A C program may have loaded
- * the C++ library in a scope of its own. */
-static any_operator *operator_that_throws(const struct next_operator *next, const char *name,
-                                          void *caller)
-{
-    Dl_info info;
-    void *scope = !next->function && dladdr(caller, &info)
-                      ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
-                      : NULL;
-    any_operator *function = scope ? (any_operator *)dlsym(scope, name) : next->function;
-    if (!function)
-        abort();
-    return function;
-}
-
-#define OPERATOR(name)                                                                             \
-    void *operator##name(uintptr_t first, uintptr_t second, uintptr_t third) __asm__(#name);       \
-    void *operator##name(uintptr_t first, uintptr_t second, uintptr_t third)
-
-#define NEW(name, alignment)                                                                       \
-    OPERATOR(name)                                                                                 \
-    {                                                                                              \
-        static struct next_operator next;                                                          \
-        if (is_forwarded(&next, #name))                                                            \
-            return next.function(first, second, third);                                            \
-        void *block = heap_allocate(first ? first : 1, alignment, CALLER);                         \
-        return block ? block : operator_that_throws(&next, #name, CALLER)(first, second, third);   \
-    }
-
-#define DELETE(name)                                                                               \
-    OPERATOR(name)                                                                                 \
-    {                                                                                              \
-        static struct next_operator next;                                                          \
-        if (is_forwarded(&next, #name))                                                            \
-            return next.function(first, second, third);                                            \
-        heap_free((void *)first, CALLER);                                                          \
-        return NULL;                                                                               \
-    }
-
-#define OPERATORS(new, delete)                                                                     \
+#define OPERATORS_OF(new, delete, NEW, DELETE)                                                     \
     NEW(new, 0)                                                                                    \
     NEW(new##RKSt9nothrow_t, 0)                                                                    \
     NEW(new##St11align_val_t, second)                                                              \
@@ -93,10 +34,110 @@ static any_operator *operator_that_throws(const struct next_operator *next, cons
     DELETE(delete##St11align_val_t)                                                                \
     DELETE(delete##mSt11align_val_t)                                                               \
     DELETE(delete##St11align_val_tRKSt9nothrow_t)
+#define OPERATORS(NEW, DELETE)                                                                     \
+    OPERATORS_OF(_Znwm, _ZdlPv, NEW, DELETE) OPERATORS_OF(_Znam, _ZdaPv, NEW, DELETE)
+
+static Dl_info library_at(const void *code)
+{
+    Dl_info info;
+    return dladdr(code, &info) ? info : (Dl_info){.dli_fname = ""};
+}
+
+/* Then they only call malloc and free, by way of one another, which costs a busy program 1%. */
+static bool are_all_of_libstdcxx(void)
+{
+#define NAME_OF_NEW(name, alignment) #name,
+#define NAME_OF_DELETE(name) #name,
+    static const char *const names[] = {OPERATORS(NAME_OF_NEW, NAME_OF_DELETE)};
+    static _Atomic enum { UNASKED, NO, YES } answer;
+    if (answer == UNASKED) {
+        bool are_all = true;
+        for (size_t i = 0; are_all && i < sizeof names / sizeof *names; i++)
+            are_all = library_at(dlsym(RTLD_DEFAULT, names[i])).dli_fbase ==
+                          library_at(names).dli_fbase &&
+                      strstr(library_at(dlsym(RTLD_NEXT, names[i])).dli_fname, "/libstdc++.so");
+        answer = are_all ? YES : NO;
+    }
+    return answer == YES;
+}
+
+/* An allocator's own operators go past malloc, so they are replaced. Others are called, since they
+ * in turn may call one that the program has defined. */
+static bool is_forwarded(struct next_operator *next)
+{
+    if (next->way == UNKNOWN) {
+        void *function = dlsym(RTLD_NEXT, next->name);
+        next->function = (any_operator *)function;
+        next->way = !function ||
+                            library_at(function).dli_fbase ==
+                                library_at(dlsym(RTLD_NEXT, "malloc")).dli_fbase ||
+                            are_all_of_libstdcxx()
+                        ? REPLACE
+                        : FORWARD;
+    }
+    return next->way == FORWARD;
+}
+
+/* Only the real operator can call the program's new-handler, or throw. A C program may have loaded
+ * the C++ library in a scope of its own. */
+static any_operator *operator_that_throws(const struct next_operator *next, void *caller)
+{
+    Dl_info info;
+    void *scope = !next->function && dladdr(caller, &info)
+                      ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
+                      : NULL;
+    any_operator *function = scope ? (any_operator *)dlsym(scope, next->name) : next->function;
+    if (!function)
+        abort();
+    return function;
+}
 
 // NOLINTBEGIN(performance-no-int-to-ptr,readability-identifier-naming)
-OPERATORS(_Znwm, _ZdlPv)
-OPERATORS(_Znam, _ZdaPv)
+
+/* These two are apart to keep the usual way through an operator short. */
+static __attribute__((noinline)) void *new_slowly(uintptr_t first, uintptr_t second,
+                                                  uintptr_t third, struct next_operator *next,
+                                                  size_t alignment, void *caller)
+{
+    if (is_forwarded(next))
+        return next->function(first, second, third);
+    void *block = heap_allocate(first ? first : 1, alignment, caller);
+    return block ? block : operator_that_throws(next, caller)(first, second, third);
+}
+
+static __attribute__((noinline)) void delete_slowly(uintptr_t first, uintptr_t second,
+                                                    uintptr_t third, struct next_operator *next,
+                                                    void *caller)
+{
+    if (is_forwarded(next))
+        next->function(first, second, third);
+    else
+        heap_free((void *)first, caller);
+}
+
+#define OPERATOR(type, name)                                                                       \
+    static struct next_operator next##name = {#name, NULL, UNKNOWN};                               \
+    type operator##name(uintptr_t first, uintptr_t second, uintptr_t third) __asm__(#name);        \
+    type operator##name(uintptr_t first, uintptr_t second, uintptr_t third)
+
+#define NEW(name, alignment)                                                                       \
+    OPERATOR(void *, name)                                                                         \
+    {                                                                                              \
+        void *block =                                                                              \
+            next##name.way == REPLACE && first ? heap_allocate(first, alignment, CALLER) : NULL;   \
+        return block ? block : new_slowly(first, second, third, &next##name, alignment, CALLER);   \
+    }
+
+#define DELETE(name)                                                                               \
+    OPERATOR(void, name)                                                                           \
+    {                                                                                              \
+        if (next##name.way == REPLACE)                                                             \
+            heap_free((void *)first, CALLER);                                                      \
+        else                                                                                       \
+            delete_slowly(first, second, third, &next##name, CALLER);                              \
+    }
+
+OPERATORS(NEW, DELETE)
 // NOLINTEND(performance-no-int-to-ptr,readability-identifier-naming)
 
 /* Their further arguments are only hints. */
