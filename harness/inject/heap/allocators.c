@@ -18,7 +18,7 @@ enum { MALLOCX_ALIGNMENT_BITS = 0x3F, MALLOCX_ZERO = 0x40 };
 typedef void *any_operator(uintptr_t, uintptr_t, uintptr_t);
 
 struct next_operator {
-    const char *name;
+    const char *symbol;
     any_operator *_Atomic function;
     _Atomic enum { UNKNOWN, FORWARD, REPLACE } way;
 };
@@ -66,7 +66,7 @@ static bool are_all_of_libstdcxx(void)
 static bool is_forwarded(struct next_operator *next)
 {
     if (next->way == UNKNOWN) {
-        void *function = dlsym(RTLD_NEXT, next->name);
+        void *function = dlsym(RTLD_NEXT, next->symbol);
         next->function = (any_operator *)function;
         next->way = !function ||
                             library_at(function).dli_fbase ==
@@ -86,7 +86,7 @@ static any_operator *operator_that_throws(const struct next_operator *next, void
     void *scope = !next->function && dladdr(caller, &info)
                       ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
                       : NULL;
-    any_operator *function = scope ? (any_operator *)dlsym(scope, next->name) : next->function;
+    any_operator *function = scope ? (any_operator *)dlsym(scope, next->symbol) : next->function;
     if (!function)
         abort();
     return function;
@@ -116,7 +116,7 @@ static __attribute__((noinline)) void delete_slowly(uintptr_t first, uintptr_t s
 }
 
 #define OPERATOR(type, name)                                                                       \
-    static struct next_operator next##name = {#name, NULL, UNKNOWN};                               \
+    static struct next_operator next##name = {.symbol = #name};                                    \
     type operator##name(uintptr_t first, uintptr_t second, uintptr_t third) __asm__(#name);        \
     type operator##name(uintptr_t first, uintptr_t second, uintptr_t third)
 
