@@ -43,7 +43,12 @@ static Dl_info library_at(const void *code)
     return dladdr(code, &info) ? info : (Dl_info){.dli_fname = ""};
 }
 
-/* Then they only call malloc and free, by way of one another, which costs a busy program 1%. */
+static bool is_ours(const char *symbol)
+{
+    return library_at(dlsym(RTLD_DEFAULT, symbol)).dli_fbase == library_at(is_ours).dli_fbase;
+}
+
+/* Then they only call our malloc and free, by way of one another. That costs a busy program 1%. */
 static bool are_all_of_libstdcxx(void)
 {
 #define NAME_OF_NEW(name, alignment) #name,
@@ -51,10 +56,10 @@ static bool are_all_of_libstdcxx(void)
     static const char *const names[] = {OPERATORS(NAME_OF_NEW, NAME_OF_DELETE)};
     static _Atomic enum { UNASKED, NO, YES } answer;
     if (answer == UNASKED) {
-        bool are_all = true;
+        bool are_all = is_ours("malloc") && is_ours("free") && is_ours("aligned_alloc") &&
+                       is_ours("posix_memalign") && is_ours("memalign");
         for (size_t i = 0; are_all && i < sizeof names / sizeof *names; i++)
-            are_all = library_at(dlsym(RTLD_DEFAULT, names[i])).dli_fbase ==
-                          library_at(names).dli_fbase &&
+            are_all = is_ours(names[i]) &&
                       strstr(library_at(dlsym(RTLD_NEXT, names[i])).dli_fname, "/libstdc++.so");
         answer = are_all ? YES : NO;
     }
