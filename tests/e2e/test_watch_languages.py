@@ -10,8 +10,9 @@ from watched import FOLDER, python_with
 RUNTIME = FAULTS / "watched/wheels/nvidia/cuda_runtime/lib/libcudart.so"
 
 
-@pytest.mark.parametrize("flags, printed", [([], "1 0\n"), (["-DOWN"], "1 4\n")],
-                         ids=["the library's", "its own"])
+@pytest.mark.parametrize("flags, printed", [
+    ([], "1 0\n"), (["-DOWN"], "1 4\n"), (["-DOWN_MALLOC"], "1 4\n")],
+    ids=["the library's", "its own", "its own malloc"])
 def test_operator_new_behaves_as_it_does_unwatched(soak, tmp_path, flags, printed):
     require(shutil.which("g++"), "g++ is not installed")
     program = tmp_path / "operators"
@@ -21,14 +22,17 @@ def test_operator_new_behaves_as_it_does_unwatched(soak, tmp_path, flags, printe
     assert soak("watch", "--", program).stdout == printed
 
 
-@pytest.mark.parametrize("front, owner", [("libkit_python.so", "program"),
-                                          ("libkit_front.so", "library")])
-def test_a_scripts_objects_are_its_own_in_a_library_outside_a_wheel(soak, tmp_path, front, owner):
-    sources = {"libkit_core.so": "void *malloc(unsigned long); void *make() {return malloc(200);}",
+@pytest.mark.parametrize("core, front, owner", [
+    ("libkit_core.so", "libkit_python.so", "program"),
+    ("libkit_core.so", "libkit_front.so", "library"),
+    ("_vendor.so", "libkit_python.so", "library"),
+    ("lib_vendor.so", "libkit_python.so", "library")])
+def test_a_scripts_objects_are_its_own_outside_a_wheel_too(soak, tmp_path, core, front, owner):
+    sources = {core: "void *malloc(unsigned long); void *make() {return malloc(200);}",
                front: "void *make(); void *tensor() {return make();}"}
     for count, (name, source) in enumerate(sources.items()):
         subprocess.run(["cc", "-shared", "-fPIC", "-o", tmp_path / name, "-xc", "-", "-xnone",
-                        *[tmp_path / "libkit_core.so"] * count],
+                        *[tmp_path / core] * count],
                        input=source, text=True, check=True)
     script = f"""import ctypes
 runtime, kit = ctypes.CDLL('{RUNTIME}'), ctypes.CDLL('{tmp_path / front}')

@@ -68,7 +68,10 @@ static bool serves_python(const struct judge *judge, const char *library)
 /* A library may come in several files, such as libcudnn.so and libcudnn_graph.so. */
 static bool is_part_of(const char *part, const char *library)
 {
-    return strncmp(basename(part), basename(library), strcspn(basename(library), "._-")) == 0;
+    const char *name = basename(library);
+    size_t stem = strncmp(name, "lib", strlen("lib")) == 0 ? strlen("lib") : 0;
+    stem += strspn(name + stem, "._-");
+    return strncmp(basename(part), name, stem + strcspn(name + stem, "._-")) == 0;
 }
 
 struct site_owner owner_of_stack(const struct judge *judge, const struct watched_process *process,
@@ -87,8 +90,7 @@ struct site_owner owner_of_stack(const struct judge *judge, const struct watched
             continue;
         found.library = basename(frame->library);
         found.entry_point = *frame->function ? frame->function : found.entry_point;
-        /* In conda it lies among other libraries, and only such a part shows that it serves Python.
-         */
+        /* In conda all libraries lie together, and only such a part shows that it serves Python. */
         if (is_python(process) && serves_python(judge, frame->library))
             return (struct site_owner){OWNER_PROGRAM, "", ""};
     }
