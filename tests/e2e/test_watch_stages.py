@@ -14,7 +14,7 @@ def test_a_loop_that_is_not_judged_may_not_grow_without_end(soak, plan):
     assert watch_plan(soak, plan).status == 4
 
 
-@pytest.mark.parametrize("plan", ["early-heap", "early-lumps"])
+@pytest.mark.parametrize("plan", ["early-heap", "early-lumps", "early-two-sizes", "early-scratch"])
 def test_a_short_first_loop_that_leaks_is_not_taken_for_warm_up(soak, plan):
     report = watch_plan(soak, plan).report
     assert report["findings"] or "phase_not_judged" in report["doubt_rules"]

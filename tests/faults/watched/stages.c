@@ -16,7 +16,7 @@ static cl_command_queue queue;
 static cl_program program;
 static cl_kernel kernel;
 static cl_mem data, pool[ITERATIONS];
-static void *volatile kept;
+static void *volatile kept, *volatile scratch;
 
 static bool is(const char *name)
 {
@@ -128,7 +128,11 @@ static void leak_in_short_loop(int every)
         clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){1}, NULL, 0, NULL, NULL);
         clFinish(queue);
         if (i % every == every - 1)
-            kept = malloc((size_t)every * MIB / 16);
+            kept = malloc((size_t)every * MIB / (is("early-two-sizes") && i / every % 2 ? 48 : 16));
+        if (is("early-scratch") && i == 400)
+            scratch = malloc((size_t)60 * MIB);
+        if (is("early-scratch") && i == 500)
+            free(scratch);
     }
 }
 
@@ -161,8 +165,10 @@ int main(int argc, char **argv)
         pool[i] = make_buffer(64);
     if (is("long-upload") || is("loading"))
         upload(is("loading") ? 2000 : 5 * ITERATIONS, is("loading") ? 50000 : 1000, 0);
-    if (is("early-heap") || is("early-lumps"))
-        leak_in_short_loop(is("early-heap") ? 1 : 200);
+    if (is("early-heap") || is("early-scratch"))
+        leak_in_short_loop(1);
+    if (is("early-lumps") || is("early-two-sizes"))
+        leak_in_short_loop(200);
     if (is("no-main-thread") && pthread_create(&(pthread_t){0}, NULL, compute, NULL) == 0)
         pthread_exit(NULL);
     compute(NULL);

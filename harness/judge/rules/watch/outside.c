@@ -7,6 +7,7 @@
 #define LEAST_SHARE 0.1 /* of the most that it held before */
 #define JUMP_SHARE 0.01 /* of a reading's growth */
 #define ALIKE 0.1
+#define SAME 0.02 /* narrower, since among many pairs some are alike by chance */
 enum { LEAST_COUNT = 32, MOST_JUMPS_OF_LOADING = 8 };
 
 static struct judgement judge_alone(const struct judged *reading)
@@ -41,8 +42,17 @@ static double growth_before_samples(const struct judge *judge, const struct watc
     return growth >= LEAST_BYTES && judge_alone(reading).verdict != GROWTH_CLEAN ? growth : 0;
 }
 
-/* Libraries and compiled kernels come in a few jumps of any size. A leak's jumps are alike, and an
- * array's grow by one factor. */
+static bool repeats_earlier_jump(const struct point *points, size_t at)
+{
+    double jump = points[at].value - points[at - 1].value;
+    for (size_t i = 1; i < at; i++)
+        if (fabs((points[i].value - points[i - 1].value) / jump - 1) < SAME)
+            return true;
+    return false;
+}
+
+/* Libraries and compiled kernels come in a few jumps of any size. A leak's jumps are alike or come
+ * round again, and an array's grow by one factor. */
 static bool grows_like_loading(const struct judged *reading)
 {
     const struct point *points = reading->series->points;
@@ -51,12 +61,15 @@ static bool grows_like_loading(const struct judged *reading)
     size_t jumps = 0;
     for (size_t i = 1; i < reading->series->count; i++) {
         double jump = points[i].value - points[i - 1].value, factor = jump / last_jump;
+        /* Falls too, or a block that is freed would hide as much steady growth. */
+        if (fabs(jump) > JUMP_SHARE * growth)
+            rest -= jump;
         if (!(jump > JUMP_SHARE * growth))
             continue;
-        if (fabs(factor - 1) < ALIKE || fabs(factor / last_factor - 1) < ALIKE)
+        if (fabs(factor - 1) < ALIKE || fabs(factor / last_factor - 1) < ALIKE ||
+            repeats_earlier_jump(points, i))
             return false;
         jumps++;
-        rest -= jump;
         last_jump = jump;
         last_factor = factor;
     }
