@@ -35,13 +35,23 @@ def test_a_leak_that_begins_in_a_muted_call_is_the_drivers_and_has_that_call(soa
     assert [site["call"] for site in leak["sites"]] == ["cudaFuncGetAttributes"]
 
 
+def test_it_is_the_drivers_beside_an_older_leak_of_the_programs_too(soak, tmp_path):
+    env = environment(tmp_path, fault="cuCtxSynchronize:1:leak:400")
+    report = soak("watch", "--", STEADY, UNTIL_MUTED, "leak-and-ask", env=env).report
+    calls = {leak["owner"]: [site["call"] for site in leak["sites"]] for leak in report["findings"]}
+    assert calls.keys() == {"driver", "program"} and calls["driver"] == ["cudaFuncGetAttributes"]
+
+
 def test_launches_that_the_runtime_begins_to_refuse_cannot_pass(soak):
     result = soak("watch", "--", STEADY, UNTIL_MUTED, "refused")
     assert result.status == 4 and "such as cudaLaunchKernel" in result.report["summary"]
 
 
-def test_a_silence_that_may_be_a_hang_in_a_muted_call_cannot_pass(soak):
-    result = soak("watch", "--duration", "18s", "--", STEADY, UNTIL_MUTED, "hang")
+@pytest.mark.parametrize("ender", [
+    ["--duration", "18s", "--"], ["--accept-status", "124,143", "--", "timeout", "--foreground", 18]],
+    ids=["by soak", "by an accepted signal"])
+def test_a_silence_that_may_be_a_hang_in_a_muted_call_cannot_pass(soak, ender):
+    result = soak("watch", *ender, STEADY, UNTIL_MUTED, "hang")
     assert result.status == 4 and "--hang-timeout" in result.report["summary"]
 
 

@@ -226,12 +226,15 @@ void ends_process_gone(struct watcher *watcher, struct live_process *process, in
         record_crash(watcher, process, wait_status);
     } else {
         note_end(watcher, &process->seen, wait_status);
+        bool was_dismissed =
+            signal == SIGTERM && injection_was_dismissed(&watcher->injection, process->pid);
         process->seen.was_asked_to_end |=
-            signal == SIGTERM && (injection_was_dismissed(&watcher->injection, process->pid) ||
-                                  is_accepted(watcher, SHELL_SIGNAL_BASE + signal));
+            was_dismissed ||
+            (signal == SIGTERM && is_accepted(watcher, SHELL_SIGNAL_BASE + signal));
         process->seen.iteration = (double)trace_iteration(trace);
         process->seen.stalled_seconds = process->stalled;
-        if (was_asked && process->unseen > 0)
+        /* A pool's worker is idle as a rule by the time it is dismissed. */
+        if (process->seen.was_asked_to_end && (was_asked || !was_dismissed) && process->unseen > 0)
             process->seen.unseen_seconds = process->unseen;
     }
 }

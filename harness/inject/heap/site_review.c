@@ -297,11 +297,12 @@ void site_review(double progress, bool is_wanted)
     review.reviewed_progress = review.progress;
 }
 
-bool sites_rise_in_driver(void)
+bool sites_rise_in_driver(bool (*is_driver_code)(const void *))
 {
     for (size_t i = 0; i < SITE_ORIGINS; i++)
         if (is_still_rising(&review.histories[i]) &&
-            site_tables.origins[i].call != SITE_BETWEEN_CALLS)
+            (site_tables.origins[i].call != SITE_BETWEEN_CALLS ||
+             is_driver_code(site_tables.origins[i].caller)))
             return true;
     return false;
 }

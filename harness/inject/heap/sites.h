@@ -51,8 +51,9 @@ void sites_checkpoint(double progress, double heap_bytes);
 /* Whether the heap was clearly growing at the latest checkpoint. */
 bool sites_see_growth(void);
 
-/* Whether an API call or a driver's thread has lately kept more blocks than ever, if only once. */
-bool sites_rise_in_driver(void);
+/* Whether an API call, a driver's thread or its code has lately kept more blocks than ever, if only
+ * once. The code tells where the call was not traced. */
+bool sites_rise_in_driver(bool (*is_driver_code)(const void *));
 
 struct code_range {
     const char *begin, *end;

@@ -53,6 +53,7 @@ bool python_is_present(void);
 /* Whose code the calling thread runs. */
 enum side thread_side(void);
 
+bool is_driver_code(const void *address);
 void usage_add(const void *caller, enum usage what, int64_t amount);
 void usage_sample(struct trace_sample *sample);
 

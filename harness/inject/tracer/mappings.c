@@ -28,9 +28,7 @@ static __attribute__((constructor)) void find_next(void)
     next.remap = dlsym(RTLD_NEXT, "mremap");
 }
 
-/* A callback of the program's runs within the driver, and a driver has calls that we do not know.
- */
-static enum side side_of(const void *caller)
+static enum side side_of_code(const void *caller, enum side otherwise)
 {
     const struct trace *trace = tracer_trace;
     for (size_t i = 0; trace && i < trace->library_count; i++) {
@@ -40,12 +38,19 @@ static enum side side_of(const void *caller)
         if (i == 0 || strcmp(library->path, trace->device.library) == 0)
             return i == 0 ? SIDE_PROGRAM : SIDE_DRIVER;
     }
-    return thread_side();
+    return otherwise;
+}
+
+bool is_driver_code(const void *address)
+{
+    return side_of_code(address, SIDE_PROGRAM) == SIDE_DRIVER;
 }
 
 void usage_add(const void *caller, enum usage what, int64_t amount)
 {
-    atomic_fetch_add_explicit(&usage[side_of(caller)][what], amount, memory_order_relaxed);
+    /* The program's callbacks run within the driver, and a driver has calls that we do not know. */
+    enum side side = side_of_code(caller, thread_side());
+    atomic_fetch_add_explicit(&usage[side][what], amount, memory_order_relaxed);
 }
 
 void usage_sample(struct trace_sample *sample)

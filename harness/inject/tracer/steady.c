@@ -26,7 +26,8 @@ void steady_reset(void)
  * clear that the program takes it. */
 static bool has_growth_to_explain(const struct trace_sample *sample)
 {
-    bool has_growth = sites_see_growth() && (!earlier.heap_grows || sites_rise_in_driver());
+    bool has_growth =
+        sites_see_growth() && (!earlier.heap_grows || sites_rise_in_driver(is_driver_code));
     earlier.heap_grows = sites_see_growth();
     for (size_t what = 0; what < USAGE_KINDS; what++) {
         int64_t taken = sample->usage[SIDE_PROGRAM][what] + sample->usage[SIDE_DRIVER][what];

@@ -13,7 +13,8 @@
 
 static bool (*is_enabled)(int domain, uint32_t id);
 static unsigned long iterations, muted;
-static bool asks_driver, has_two_ways;
+static bool asks_driver, has_two_ways, leaks;
+static void *volatile kept;
 
 static void iterate(void)
 {
@@ -25,6 +26,8 @@ static void iterate(void)
     if (has_two_ways)
         stand_in_launch_by_driver("second");
     cudaMemcpy(&value, NULL, sizeof value, 2);
+    if (leaks)
+        kept = malloc(100);
     iterations++;
     usleep(100);
 }
@@ -36,6 +39,7 @@ int main(int argc, char **argv)
         return 2;
     const char *habit = argv[2];
     has_two_ways = strcmp(habit, "two-ways") == 0;
+    leaks = strcmp(habit, "leak-and-ask") == 0;
     is_enabled = dlsym(dlopen("libcupti.so", RTLD_LAZY | RTLD_NOLOAD), "stand_in_is_enabled");
     for (time_t end = time(NULL) + strtol(argv[1], NULL, 10); !muted && time(NULL) < end;)
         iterate();
@@ -53,7 +57,7 @@ int main(int argc, char **argv)
         muted = 0;
         iterate();
     } else if (muted) {
-        asks_driver = strcmp(habit, "ask") == 0;
+        asks_driver = leaks || strcmp(habit, "ask") == 0;
         for (unsigned long more = iterations; more > 0; more--)
             iterate();
     }
