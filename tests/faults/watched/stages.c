@@ -129,8 +129,8 @@ static void leak_in_short_loop(int every)
         clFinish(queue);
         if (i % every == every - 1)
             kept = malloc((size_t)every * MIB / (is("early-two-sizes") && i / every % 2 ? 48 : 16));
-        if (is("early-scratch") && i == 400)
-            scratch = malloc((size_t)60 * MIB);
+        if (is("early-scratch") && (i == 200 || i == 400))
+            scratch = malloc((size_t)(i == 200 ? 900 : 100) * MIB);
         if (is("early-scratch") && i == 500)
             free(scratch);
     }
