@@ -48,7 +48,8 @@ def test_launches_that_the_runtime_begins_to_refuse_cannot_pass(soak):
 
 
 @pytest.mark.parametrize("ender", [
-    ["--duration", "18s", "--"], ["--accept-status", "124,143", "--", "timeout", "--foreground", 18]],
+    ["--duration", "18s", "--"],
+    ["--accept-status", "124,143", "--", "timeout", "--foreground", 18]],
     ids=["by soak", "by an accepted signal"])
 def test_a_silence_that_may_be_a_hang_in_a_muted_call_cannot_pass(soak, ender):
     result = soak("watch", *ender, STEADY, UNTIL_MUTED, "hang")
