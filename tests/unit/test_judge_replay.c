@@ -21,6 +21,7 @@ static const struct replay_case {
     {"intel-context-churn", .verdict = VERDICT_PASS},
     {"nvidia-jax", .verdict = VERDICT_PASS},
     {"nvidia-compile-warm-up", .verdict = VERDICT_PASS},
+    {"pocl-cache-then-step", .verdict = VERDICT_PASS},
     {"pocl-batches-creep", .verdict = VERDICT_PASS},
     {"pocl-batches-libc", .verdict = VERDICT_PASS},
     {"pocl-callback-scatter", VERDICT_FAIL, .leaks = {{METRIC_HEAP, 56}}},

@@ -11,9 +11,9 @@ enum { LONGEST_REACH = 9, REACH_FACTOR = 3, REACHES_IN_CURVE = 16 };
 
 /* How much the `reach` points from each one on stand above the `reach` before, beyond what the
  * usual slope gives. */
-static void contrasts_of(const struct curve *curve, size_t reach, double *contrasts)
+static void contrasts_of(const struct curve *curve, size_t reach, double *contrasts, double *widths)
 {
-    double widths[CURVE_MAX_POINTS], slopes[CURVE_MAX_POINTS];
+    double slopes[CURVE_MAX_POINTS];
     size_t count = 0;
     memset(contrasts, 0, curve->count * sizeof *contrasts);
     for (size_t at = reach; at + reach <= curve->count; at++) {
@@ -47,6 +47,19 @@ static bool is_sudden(const double *contrasts, size_t count, size_t at, size_t r
     return (before + after) / contrasts[at] < SUDDEN;
 }
 
+/* What a jump's contrast owes to a slope around it that is clearly not the usual one, as where a
+ * cache has stopped filling. */
+static double from_local_slope(const double *contrasts, const double *widths, size_t count,
+                               size_t at, size_t reach, double threshold)
+{
+    if (at < 2 * reach + 1 || at + 2 * reach + 1 > count)
+        return 0;
+    size_t before = at - reach - 1, after = at + reach + 1;
+    double slopes[] = {contrasts[before] / widths[before], 0, contrasts[after] / widths[after]};
+    double part = median(slopes, COUNT_OF(slopes)) * widths[at];
+    return fabs(part) > threshold ? part : 0;
+}
+
 static void insert(struct jumps *jumps, struct jump jump, size_t reach)
 {
     size_t place = 0;
@@ -69,8 +82,8 @@ struct jumps jumps_find(const struct curve *curve, enum direction direction, dou
     for (size_t reach = 1; reach <= LONGEST_REACH; reach *= REACH_FACTOR) {
         if (curve->count < (reach == 1 ? 3 : reach * REACHES_IN_CURVE))
             break;
-        double contrasts[CURVE_MAX_POINTS], sorted[CURVE_MAX_POINTS];
-        contrasts_of(curve, reach, contrasts);
+        double contrasts[CURVE_MAX_POINTS], widths[CURVE_MAX_POINTS], sorted[CURVE_MAX_POINTS];
+        contrasts_of(curve, reach, contrasts, widths);
         size_t count = curve->count - 2 * reach + 1;
         memcpy(sorted, contrasts + reach, count * sizeof *sorted);
         double threshold = CLEAR_JUMP * robust_deviation(sorted, count);
@@ -81,7 +94,11 @@ struct jumps jumps_find(const struct curve *curve, enum direction direction, dou
         threshold = fmax(threshold, BEYOND_FLICKER * opposite);
         for (size_t at = reach; at < reach + count; at++) {
             double size = direction * contrasts[at];
-            if (size > threshold && size > 0 && is_sudden(contrasts, curve->count, at, reach))
+            if (!(size > threshold && size > 0 && is_sudden(contrasts, curve->count, at, reach)))
+                continue;
+            size -=
+                direction * from_local_slope(contrasts, widths, curve->count, at, reach, threshold);
+            if (size > 0)
                 insert(&jumps, (struct jump){at, (curve->x[at - 1] + curve->x[at]) / 2, size},
                        reach);
         }
