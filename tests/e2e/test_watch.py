@@ -254,7 +254,9 @@ def test_pyopencl_events_in_a_list_are_the_programs(soak):
 
 
 def test_pyopencl_over_a_real_leak_has_the_driver_blamed(soak):
-    leak = watch(soak, *pyopencl(N, "svm"), env=conda("pocl-6.0")).finding
+    report = watch(soak, *pyopencl(N, "svm"), env=conda("pocl-6.0")).report
+    # This leak also slows the driver down, which a run this short shows only when it is quiet.
+    [leak] = [finding for finding in report["findings"] if finding["kind"] != "slowdown"]
     assert (leak["owner"], leak["metric"]) == ("driver", "heap")
     assert leak["per_iteration"] == pytest.approx(592, rel=0.2)
 
