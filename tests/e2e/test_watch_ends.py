@@ -60,6 +60,11 @@ def test_a_program_that_fell_back_to_the_cpu_cannot_pass(soak):
     assert result.status == 4 and "never launched" in result.report["summary"]
 
 
+def test_a_program_that_could_not_start_its_work_is_not_said_to_have_fallen_back(soak):
+    report = watch_under_mpirun(soak, "./missing").report
+    assert report["verdict"] == "inconclusive" and "exited with status" in report["summary"]
+
+
 @pytest.mark.parametrize("device, status", [("gpu", 3), ("cpu", 0)])
 def test_the_device_that_is_expected(soak, device, status):
     assert watch(soak, *loop(10000), options=["--expect-device", device]).status == status

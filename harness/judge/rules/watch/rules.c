@@ -2,8 +2,9 @@
 #include "judge/rules/watch/watch.h"
 
 const struct rule watch_rules[] = {
-    {"device_unused", STAGE_SELECT, require_device_use},
+    /* The first doubt is the summary's, and a bad end often explains the others. */
     {"process_end", STAGE_SELECT, require_good_ends},
+    {"device_unused", STAGE_SELECT, require_device_use},
     {"phase_not_judged", STAGE_SELECT, select_phases},
     {"main_phase", STAGE_SELECT, describe_phases},
     {"level_floor", STAGE_HEAP, clear_heap_over_level_floor},
