@@ -1,4 +1,6 @@
 """`soak watch` mutes some of CUPTI's callbacks in a steady loop, and no fault passes by it."""
+import math
+
 import pytest
 
 from harness import FAULTS
@@ -6,7 +8,7 @@ from mock_cuda import environment
 from watched import loops
 
 STEADY = FAULTS / "watched" / "watched_cuda_steady"
-UNTIL_MUTED, PAST_THE_START = 120, 8  # seconds
+UNTIL_MUTED = 120  # seconds
 
 
 def counts(result):
@@ -60,8 +62,11 @@ def test_a_new_kernel_brings_all_callbacks_back(soak):
     assert counts(soak("watch", "--", STEADY, UNTIL_MUTED, "new-kernel"))[1] == 0
 
 
-@pytest.mark.parametrize("options, habit", [
-    (["--hang-timeout", "1m"], "none"), (["--marker", "cudaFuncGetAttributes"], "none"),
-    ([], "two-ways")], ids=["hangs", "a call as marker", "a kernel launched in two ways"])
-def test_nothing_is_muted_where_it_would_be_missed(soak, options, habit):
-    assert counts(soak("watch", *options, "--", STEADY, PAST_THE_START, habit))[1] == 0
+def test_nothing_is_muted_where_it_would_be_missed(soak):
+    # The control goes on as long again once it is muted, which sets how long the others get.
+    control = soak("watch", "--", STEADY, UNTIL_MUTED, "none")
+    assert counts(control)[1] > 0
+    seconds = math.ceil(control.report["iterations"]["seconds"])
+    for options, habit in [(["--hang-timeout", "1m"], "none"),
+                           (["--marker", "cudaFuncGetAttributes"], "none"), ([], "two-ways")]:
+        assert counts(soak("watch", *options, "--", STEADY, seconds, habit))[1] == 0, options
