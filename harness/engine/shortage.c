@@ -14,7 +14,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#define MIB (1024.0 * 1024)
 /* A driver with a compiler maps about a gigabyte and opens some dozen files as it starts. */
 #define LEAST_ADDRESS_SPACE (2048 * MIB)
 #define SPARE_ADDRESS_SPACE (256 * MIB)

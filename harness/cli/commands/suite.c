@@ -7,7 +7,7 @@
 #define FIELD(field) offsetof(struct suite_settings, field)
 static const struct option_row selection_rows[] = {
     {"workload", "NAME|FILE", OPTION_LIST, FIELD(selection.names),
-     "A name, a pattern such as 'svm-*', a file or a folder of files. Default: the catalogue.", 0},
+     "A name, a pattern such as 'cl-*', a file or a folder of files. Default: the catalogue.", 0},
     {"tag", "TAG", OPTION_LIST, FIELD(selection.tags), "The workloads with this tag.", 0},
     {"exclude", "NAME|TAG", OPTION_LIST, FIELD(selection.excluded),
      "Leave out these workloads, by name, pattern or tag.", 0},
@@ -24,6 +24,8 @@ static const struct option_row selection_rows[] = {
      "After a death, go on in a new worker, at most N times in each workload.", RUN_MAX_RESTARTS},
     {"duration", "T", OPTION_DURATION, FIELD(options.duration),
      "The time for the whole suite. Default: at most 3m.", 0},
+    {"hang-timeout", "T", OPTION_DURATION, FIELD(options.hang_timeout),
+     "No progress for this long is a hang. Default: from 3s to 60s, by the duration.", 0},
     {0},
 };
 

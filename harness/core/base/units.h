@@ -5,6 +5,10 @@
 
 #include <stdint.h>
 
+#define KIB 1024.0
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
+
 /* 1e6, 160K, 2.5M, 1,000,000, 1_000_000. K, M, G and T are powers of 1,000. */
 bool parse_count(const char *text, uint64_t *count, struct error *error);
 

@@ -80,12 +80,6 @@ static bool may_show_in(const struct finding *leak, const struct metric *metric)
            (leak->metric->is_host_memory && metric->is_host_memory);
 }
 
-bool finding_concerns(const struct finding *leak, const struct about *about)
-{
-    return text_is(leak->source.process, about->source.process) && leak->unit == about->unit &&
-           may_show_in(leak, about->metric);
-}
-
 /* Unless the leak's sites are known, and none of them is in that call. */
 static bool may_allocate_in(const struct finding *leak, const char *call)
 {

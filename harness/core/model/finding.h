@@ -195,9 +195,6 @@ double finding_rate(const struct finding *finding);
 /* Whether a leak shows in this metric, first or besides. */
 bool finding_shows_in(const struct finding *finding, const struct metric *metric);
 
-/* Whether such a reading would show this leak, if it were there. */
-bool finding_concerns(const struct finding *leak, const struct about *about);
-
 /* Each includes the ones before it. */
 enum strictness {
     SAME_KIND,    /* one kind in one process; for leaks, of one resource */

@@ -10,9 +10,6 @@
 
 #include <unistd.h>
 
-#define MIB 1048576.0
-#define GIB (1024 * MIB)
-
 /* Shares of the free memory. */
 #define USUAL_SHARE 0.98
 #define HOST_SHARE 0.25 /* of a device that has the host's memory, at most HOST_BYTES */

@@ -17,7 +17,6 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#define MIB 1048576.0
 #define COMFORTABLE_SECONDS 1.5
 /* Unless --tries says otherwise, a program that has never missed is tried no longer. */
 #define TRYING_SECONDS 30.0

@@ -15,7 +15,6 @@
 #include <math.h>
 #include <string.h>
 
-#define MIB 1048576.0
 /* The chance that a candidate which has the fault is taken for sound. */
 #define ACCEPTED_RISK 0.02
 #define MOST_ITERATIONS 1e15

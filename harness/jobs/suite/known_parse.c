@@ -66,7 +66,7 @@ static void cut_row(struct row *row, char *line, char separator)
     }
 }
 
-static bool is_one_of(const char *word, const char *const *words)
+static bool begins_with_any(const char *word, const char *const *words)
 {
     for (; *words; words++)
         if (strncasecmp(word, *words, strlen(*words)) == 0)
@@ -85,7 +85,7 @@ static bool read_header(struct layout *layout, const char *line, size_t length)
     unsigned seen = 0;
     for (size_t i = 0; i < MAX_CELLS; i++) {
         const char *title = i < row.count ? row.cells[i] : "";
-        bool is_fact = is_one_of(title, facts) || (i >= row.count && found.separator == ' ');
+        bool is_fact = begins_with_any(title, facts) || (i >= row.count && found.separator == ' ');
         found.columns[i] = !strcasecmp(title, "workload") ? COLUMN_WORKLOAD
                            : !strcasecmp(title, "kind")   ? COLUMN_KIND
                            : is_fact                      ? COLUMN_FACT

@@ -2,12 +2,12 @@
 #include "jobs/suite/qualification.h"
 
 #include "core/base/json.h"
+#include "core/base/units.h"
 #include "jobs/suite/turn.h"
 
 #include <math.h>
 #include <unistd.h>
 
-#define MIB 1048576.0
 #define SHORTEST_LOAD_SECONDS 0.5
 /* Past the duration, so that a slow start costs no load its turn. */
 #define START_GRACE_SECONDS 3.5

@@ -1,11 +1,9 @@
 /* What a rule is, what it sees and what it may do. The tables are in rules.c and watch/rules.c. */
 #pragma once
 
+#include "core/base/units.h"
 #include "judge/result.h"
 #include "judge/shapes/growth.h"
-
-#define KIB 1024.0
-#define MIB (1024 * KIB)
 
 /* A series of the record, with what the rules have made of it so far. */
 struct judged {

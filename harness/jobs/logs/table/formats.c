@@ -1,14 +1,13 @@
 #include "jobs/logs/table/formats.h"
 
 #include "core/base/json.h"
+#include "core/base/units.h"
 #include "jobs/logs/table/stamps.h"
 #include "jobs/logs/text/cells.h"
 #include "jobs/logs/text/moment.h"
 
 #include <string.h>
 
-#define KIB 1024.0
-#define MIB (1024 * KIB)
 #define PATTERNS(...) ((const struct line_pattern[]){__VA_ARGS__, {0}})
 #define CTIME "([A-Z][a-z]{2} [A-Z][a-z]{2} +[0-9]+ [0-9:]{8} [0-9]{4})"
 #define AMOUNT "([0-9][0-9.,]*[KMGT]?i?B?)"

@@ -1,15 +1,13 @@
 /* Decides what each column is for. */
 #include "jobs/logs/table/table.h"
 
+#include "core/base/units.h"
 #include "jobs/logs/table/formats.h"
 #include "jobs/logs/text/moment.h"
 #include "jobs/logs/text/number.h"
 
 #include <string.h>
 #include <strings.h>
-
-#define KIB 1024.0
-#define MIB (1024 * KIB)
 
 enum { SAMPLED_ROWS = 1000, LONGEST_CYCLE = 16 };
 

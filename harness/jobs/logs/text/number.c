@@ -72,7 +72,7 @@ bool looks_like_number(const char *text)
     return number_parse(text, '.', &number) || number_parse(text, ',', &number);
 }
 
-static bool is_any_of(const char *word, const char *const *words)
+static bool is_among_in_any_case(const char *word, const char *const *words)
 {
     for (; *words; words++)
         if (strcasecmp(word, *words) == 0)
@@ -90,9 +90,9 @@ double bytes_in(const char *unit)
         return 0;
     size_t power = (size_t)(letter - letters);
     size_t length = strlen(prefixes[power]);
-    bool is_short = power ? is_any_of(unit + 1, endings) : !unit[1];
-    if (is_short ||
-        (strncasecmp(unit, prefixes[power], length) == 0 && is_any_of(unit + length, endings + 5)))
+    bool is_short = power ? is_among_in_any_case(unit + 1, endings) : !unit[1];
+    if (is_short || (strncasecmp(unit, prefixes[power], length) == 0 &&
+                     is_among_in_any_case(unit + length, endings + 5)))
         return (double)(1ULL << (10 * power));
     return 0;
 }
@@ -112,7 +112,7 @@ double seconds_in(const char *unit)
         {86400, {"d", "day", "days"}},
     };
     for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (is_any_of(unit, units[i].names))
+        if (is_among_in_any_case(unit, units[i].names))
             return units[i].seconds;
     return 0;
 }
@@ -120,5 +120,5 @@ double seconds_in(const char *unit)
 bool is_unit(const char *word)
 {
     static const char *const others[] = {"%", "W", "C", "°C", "\260C", "MHz", NULL};
-    return bytes_in(word) > 0 || is_any_of(word, others) || seconds_in(word) > 0;
+    return bytes_in(word) > 0 || is_among_in_any_case(word, others) || seconds_in(word) > 0;
 }
