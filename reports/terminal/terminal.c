@@ -54,11 +54,11 @@ static void print_finding_details(FILE *out, const char *indent, const struct fi
         terminal_paragraph(out, indent, finding->detail);
     if (finding->backtrace.count)
         fprintf(out, "%sBacktrace:\n", indent);
-    /* An abort passes through many frames of the C library, of which the outermost says enough. */
+    /* An abort passes through many frames of the runtime, of which the outermost says enough. */
     size_t first = 0;
     while (first + 1 < finding->backtrace.count &&
-           strstr(finding->backtrace.items[first].library, "/libc.") &&
-           strstr(finding->backtrace.items[first + 1].library, "/libc."))
+           frame_only_passes_on(&finding->backtrace.items[first]) &&
+           frame_only_passes_on(&finding->backtrace.items[first + 1]))
         first++;
     for (size_t i = first; i < finding->backtrace.count && i < first + MAX_FRAMES; i++) {
         struct text text;

@@ -100,7 +100,7 @@ static void tell_other_leak(FILE *out, const struct finding *leak)
         fputs("The same reading grows by a further ", out);
         write_rate(out, leak->metric, leak->unit, leak->explained_rate,
                    !is_known(leak->per_iteration));
-        fputs(", which has another cause.", out);
+        fputs(", which is not counted in this rate.", out);
     }
 }
 

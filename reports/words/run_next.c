@@ -137,6 +137,10 @@ static void suggest_reproducer(const struct report *report, const char *folder)
             report,
             "It died between API calls, so run the program under AddressSanitizer or Valgrind.",
             NULL);
+    if (drivers && !drivers->owner && watched_a_program(report) &&
+        strcasestr(drivers->error, "invalid"))
+        report_suggest(
+            report, "The driver refused the call, so first check what the program gave it.", NULL);
     if (drivers && !is_outside_driver && folder_has(folder, JOURNAL_FILE) &&
         *json_get_text(report_get(report, "workload"), "text"))
         report_suggest(report, "Shrink it to a C program and a report for the driver's vendor:",

@@ -178,8 +178,8 @@ static void write_extent(FILE *out, const struct report *report)
 
 static void write_pass(FILE *out, const struct report *report)
 {
-    fputs(report_get(report, "log") ? "No leak was found in " : "No leak or fault was found in ",
-          out);
+    fprintf(out, "No %sleak%s was found in ", report_count(report, "known_findings") ? "new " : "",
+            report_get(report, "log") ? "" : " or fault");
     write_extent(out, report);
     fputc('.', out);
     write_blind_spots(out, report);
@@ -197,7 +197,7 @@ static void write_inconclusive(FILE *out, const struct report *report)
         return;
     }
     write_sentence(out, *detail ? detail : "The run stopped early");
-    fputs(" Nothing was found in ", out);
+    fprintf(out, " Nothing %swas found in ", report_count(report, "known_findings") ? "new " : "");
     write_extent(out, report);
     fputs(", but a run that has not finished cannot pass.", out);
 }

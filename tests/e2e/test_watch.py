@@ -253,6 +253,14 @@ def test_pyopencl_events_in_a_list_are_the_programs(soak):
     assert f"at {place_of('the launch', 'pyopencl_loop.py')}, never" in leak["message"]
 
 
+def test_python_objects_outside_the_heap_point_to_the_scripts_line(soak):
+    findings = watch(soak, *pyopencl(60000, "log")).report["findings"]
+    leaks = {each["metric"]: each for each in findings if each["kind"] == "leak"}
+    line = place_of("the log", "pyopencl_loop.py")
+    assert line in leaks["heap"]["message"] and line in leaks["rss_anon"]["explanation"][0]
+    assert {leak["owner"] for leak in leaks.values()} == {"program"}
+
+
 def test_pyopencl_over_a_real_leak_has_the_driver_blamed(soak):
     report = watch(soak, *pyopencl(N, "svm"), env=conda("pocl-6.0")).report
     # This leak also slows the driver down, which a run this short shows only when it is quiet.

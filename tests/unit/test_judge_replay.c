@@ -25,6 +25,7 @@ static const struct replay_case {
     {"pocl-batches-creep", .verdict = VERDICT_PASS},
     {"pocl-batches-libc", .verdict = VERDICT_PASS},
     {"pocl-callback-scatter", VERDICT_FAIL, .leaks = {{METRIC_HEAP, 56}}},
+    {"pocl-python-teardown", VERDICT_FAIL, .leaks = {{METRIC_RSS_ANON, 231}, {METRIC_HEAP, 8.5}}},
     {"pocl-cl-build", VERDICT_INCONCLUSIVE, .rule = "unsettled_growth"},
     {"pocl-6.0-cl-svm-free", VERDICT_FAIL, "steady_growth", {{METRIC_HEAP, 592}}},
 };

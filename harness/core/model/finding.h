@@ -113,6 +113,7 @@ DECLARE_MODEL(replay, REPLAY_MEMBERS);
     M(NUMBERS, also_in_workers)                                                                    \
     M(STRUCT, limit, forecast)                                                                     \
     M(LIST, sites, leak_site, .listed = true)                                                      \
+    M(NUMBER, further_heap, .listed = true)                                                        \
     M(NUMBER, drivers_share, .listed = true)                                                       \
     M(JSON, descriptors, .listed = true)                                                           \
     M(NUMBER, unreturned_bytes)                                                                    \

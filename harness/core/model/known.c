@@ -55,3 +55,34 @@ bool known_covers(const json_t *known, const struct finding *finding)
     const json_t *entry = known_entry_for(known, finding);
     return entry && known_allows(entry, finding);
 }
+
+struct finding_list known_demands(struct finding_list findings)
+{
+    struct finding_list demands = {0};
+    FOR_EACH (finding, findings)
+        LIST_ADD(demands, finding_copy(finding));
+    FOR_EACH (finding, findings) {
+        if (!is_known(finding->further_heap))
+            continue;
+        struct finding heap = finding_of_kind(FINDING_LEAK, &finding->source);
+        text_set(&heap.workload, finding->workload);
+        heap.metric = &metric_table[METRIC_HEAP];
+        heap.unit = UNIT_BYTES;
+        heap.per_iteration = heap.interval.high = finding->further_heap;
+        LIST_ADD(demands, heap);
+    }
+    return demands;
+}
+
+struct finding known_sum(const json_t *entry, struct finding_list demands,
+                         const struct finding *leak)
+{
+    struct finding sum = *leak;
+    FOR_EACH (other, demands)
+        if (other != leak && *leak->source.command && other->metric == leak->metric &&
+            other->source.worker == leak->source.worker && (!entry || is_about(entry, other))) {
+            sum.per_iteration += other->per_iteration;
+            sum.interval.high += other->interval.high;
+        }
+    return sum;
+}

@@ -10,3 +10,12 @@ const json_t *known_entry_for(const json_t *known, const struct finding *finding
 /* Whether the finding is no worse than its entry allows. */
 bool known_allows(const json_t *entry, const struct finding *finding);
 bool known_covers(const json_t *known, const struct finding *finding);
+
+/* All that a run's findings ask entries for: themselves, then each `further_heap` as a leak. */
+struct finding_list known_demands(struct finding_list findings);
+
+/* A heap's leak has a finding for each owner, and an entry's rate is for the sum of those that it
+ * is about. Gives `leak` with that sum, or with a NULL `entry` the sum of all. It borrows from
+ * `leak`. */
+struct finding known_sum(const json_t *entry, struct finding_list demands,
+                         const struct finding *leak);

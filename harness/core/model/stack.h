@@ -54,3 +54,7 @@ enum { LOWEST_CODE_ADDRESS = 1 << 16 };
 
 /* Whether the frame is in code that a CPU driver compiled from this kernel. */
 bool frame_is_of_kernel(const struct frame *frame, const char *kernel);
+bool frame_is_of_allocator(const struct frame *frame);
+/* Whether it is in a language's runtime or a system's header, which work for their caller. */
+bool frame_only_passes_on(const struct frame *frame);
+bool stack_has_library(const struct frame_list *stack, const char *path);

@@ -4,6 +4,7 @@
 #include "core/base/escape.h"
 #include "core/base/files.h"
 #include "core/base/json.h"
+#include "core/model/known.h"
 #include "reports/words/text.h"
 
 #include <ctype.h>
@@ -53,7 +54,7 @@ static void write_entry(FILE *out, const struct finding *finding, const char *wo
             write_word(out, error, 0);
     }
     const char *message = finding->message;
-    print_safely(out, "  # %.*s\n", (int)strcspn(message, "\n"), message);
+    print_safely(out, "%s%.*s\n", *message ? "  # " : "", (int)strcspn(message, "\n"), message);
 }
 
 bool known_write(const char *path, const json_t *report, struct error *error)
@@ -65,13 +66,17 @@ bool known_write(const char *path, const json_t *report, struct error *error)
           "# what else must match, and for a leak the highest rate an iteration.\n",
           out);
     const char *workload = json_get_text(json_object_get(report, "workload"), "name");
-    static const char *const lists[] = {"findings", "known_findings"};
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        struct finding_list findings = finding_list_from_json(json_object_get(report, lists[i]));
-        FOR_EACH (finding, findings)
-            write_entry(out, finding, *workload ? workload : "*");
-        finding_list_free(&findings);
+    json_t *all = json_array();
+    json_array_extend(all, json_object_get(report, "findings"));
+    json_array_extend(all, json_object_get(report, "known_findings"));
+    struct finding_list findings = finding_list_from_json(all), demands = known_demands(findings);
+    FOR_EACH (demand, demands) {
+        struct finding sum = known_sum(NULL, demands, demand);
+        write_entry(out, &sum, *workload ? workload : "*");
     }
+    finding_list_free(&demands);
+    finding_list_free(&findings);
+    json_decref(all);
     char *bytes = text_close(&text);
     bool written = file_replace(path, bytes, text.size, error);
     free(bytes);

@@ -176,7 +176,8 @@ void judge_each_series(struct judge *judge)
             .small_step = small_step_of(reading),
         };
         struct point *sums = with_swap(reading);
-        reading->alone = judge_series(sums ? sums : series->points, series->count, options);
+        reading->alone =
+            judge_series(sums ? sums : series->points, series->count - reading->left_out, options);
         free(sums);
     }
 }

@@ -12,6 +12,7 @@ struct judged {
     enum metric_id measure; /* the resource that it stands for, or METRIC_OTHER */
     enum role role;         /* the series' own, until a rule sets it aside */
     bool is_judged;         /* its verdict counts; a supporting series has a judgement too */
+    size_t left_out;        /* how many of its last points are not judged */
     struct judgement alone; /* before it was held against other readings */
     struct judgement judgement;
     const char *remark;   /* why another reading changed its verdict, or NULL */

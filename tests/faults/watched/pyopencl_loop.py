@@ -1,4 +1,4 @@
-"""A user's PyOpenCL loop. Usage: pyopencl_loop.py ITERATIONS [keep|svm]"""
+"""A user's PyOpenCL loop. Usage: pyopencl_loop.py ITERATIONS [keep|log|svm]"""
 import sys
 
 import numpy
@@ -18,6 +18,8 @@ def main(iterations: str, habit: str = "") -> None:
         event = kernel(queue, (1,), None, counter)  # the launch
         if habit == "keep":
             kept.append(event)
+        elif habit == "log":
+            kept.append({"loss": len(kept) / 2})  # the log
         elif habit == "svm":
             cl.SVMAllocation(context, 64, 0, cl.svm_mem_flags.READ_WRITE).enqueue_release(queue)
         cl.enqueue_copy(queue, result, counter)

@@ -1,8 +1,6 @@
 /* Whose fault the death of a watched process is, and which kernel caused it. */
 #include "judge/rules/watch/watch.h"
 
-#include <string.h>
-
 static const struct watched_process *process_with_pid(const struct judge *judge, double pid)
 {
     const struct watched_process *found = NULL;
@@ -52,8 +50,7 @@ static void blame_by_backtrace(const struct judge *judge, struct finding *death,
         return;
     bool is_in_program = death->between_calls && death->crashed_thread == CRASHED_CALLER;
     for (const struct frame *frame = death->backtrace.items; frame < own; frame++)
-        if (strstr(frame->function, "free") || strstr(frame->function, "alloc") ||
-            (!is_in_program && !text_is(death->signal, "SIGABRT")))
+        if (frame_is_of_allocator(frame) || (!is_in_program && !text_is(death->signal, "SIGABRT")))
             return;
     if (!is_in_program) {
         death->owner = text_is(own->library, process->executable) ? OWNER_PROGRAM : OWNER_DRIVER;

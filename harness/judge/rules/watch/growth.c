@@ -97,7 +97,7 @@ void doubt_filled_array(struct judge *judge)
                             may_fill_array))
             judge_doubt(
                 judge,
-                "The resident memory of process %.0f grows, but it allocates no more. It may only "
+                "The resident memory of process %.0f grows, but its heap does not. It may only "
                 "be filling an array; in a longer run a leak would outgrow the heap.",
                 phase->pid);
 }

@@ -92,6 +92,16 @@ void bound_what_objects_hold(struct judge *judge)
     }
 }
 
+double further_heap_of_objects(const struct judge *judge, const struct watched_phase *phase)
+{
+    const struct judged *heap = phase_reading(judge, phase, METRIC_HEAP);
+    if (!reading_leaks(heap) || heap->cause->measure != METRIC_OBJECTS || !phase->heap_sites.count)
+        return NAN;
+    double creators = 0, outside = 0;
+    share_heap(phase, &creators, &outside);
+    return SITES_PRECISION * creators < 1 ? (1 - creators) * heap->judgement.rate : NAN;
+}
+
 /* Where mappings were counted too, resident memory beyond the heap's chunks is theirs. Without any,
  * it is the heap that makes the data segment grow. */
 void bound_what_heap_holds(struct judge *judge)

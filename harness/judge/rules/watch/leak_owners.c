@@ -1,12 +1,16 @@
 /* Whose leak it is: the program's if it holds ever more objects or allocates what grows, a
  * library's if that allocates it, the driver's if it allocates what no kept object accounts for. */
+#include "core/base/units.h"
 #include "judge/rules/watch/watch.h"
+
+#include <string.h>
 
 #define MINOR_SHARE 0.1 /* of a heap leak: an owner with less gets no finding of its own */
 #define SAME_RATE 0.02  /* the sites' own rates stand if their sum is this close */
 #define NEARLY_ALL 0.9
-#define LEAST_TAKEN 0.5   /* of the leak's growth, which is measured over another span */
-#define OTHERS_SHARE 0.25 /* of that side's, at the most */
+#define LEAST_TAKEN 0.5      /* of the leak's growth, which is measured over another span */
+#define OTHERS_SHARE 0.25    /* of that side's, at the most */
+#define FEW_ARENAS (4 * MIB) /* so little may fit in the arenas that Python has mapped already */
 
 enum { LEAST_REQUESTS_OF_DRIVER = 4 }; /* fewer may be its warm-up */
 enum { MAPPINGS_PER_STACK = 2 };
@@ -79,6 +83,8 @@ static void blame_objects(const struct judge *judge, const struct watched_phase 
                    "%s took them%s%s. Either the program keeps that library's objects alive, or "
                    "the library leaks.",
                    maker.library, *maker.entry_point ? " in " : "", maker.entry_point);
+    if (leak->metric->id == METRIC_OBJECTS)
+        leak->further_heap = further_heap_of_objects(judge, phase);
     if (are_released_at_end(judge, phase))
         texts_addf(&leak->explanation, "The loop never releases them. The program does as it "
                                        "ends, but in a long run they pile up until then.");
@@ -208,12 +214,35 @@ static bool keeps_stacks(const struct judge *judge, const struct watched_phase *
            OTHERS_SHARE;
 }
 
+/* Python keeps small objects in arenas of its own, outside the heap. So one list that a script
+ * fills makes both grow, and only the heap has a line. */
+static const struct script_line *script_line_beside(const struct judge *judge,
+                                                    const struct watched_phase *phase,
+                                                    const struct finding *leak)
+{
+    const struct judged *heap = phase_reading(judge, phase, METRIC_HEAP);
+    const struct leak_site *site = phase->heap_sites.items;
+    return is_resident(leak->metric->id) && reading_leaks(heap) && site && site->script.line > 0 &&
+                   owner_of_site(judge, process_of(judge, phase), site).owner == OWNER_PROGRAM &&
+                   began_together(&heap->judgement, &finding_reading(judge, leak)->judgement)
+               ? &site->script
+               : NULL;
+}
+
 /* For mappings and threads, which the tracer counts by the side that takes them. */
 static void blame_taker(const struct judge *judge, const struct watched_phase *phase,
                         struct finding *leak)
 {
     const struct taken *programs = &phase->taken_by_program, *drivers = &phase->taken_by_driver;
-    if (took_it(phase, leak, programs, drivers)) {
+    const struct script_line *line = script_line_beside(judge, phase, leak);
+    bool is_programs = took_it(phase, leak, programs, drivers);
+    if (line && (is_programs || (leak->growth < FEW_ARENAS && drivers->bytes <= 0))) {
+        leak->owner = OWNER_PROGRAM;
+        texts_addf(&leak->explanation,
+                   "Python keeps small objects outside the heap, so this is probably a part of "
+                   "the leak at %s:%.0f.",
+                   basename(line->file), line->line);
+    } else if (is_programs) {
         leak->owner = OWNER_PROGRAM;
         texts_addf(&leak->explanation, "The program took what grows outside any API call%s.",
                    is_python(process_of(judge, phase))

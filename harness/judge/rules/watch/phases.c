@@ -164,18 +164,21 @@ static void explain_lack_of_loop(struct judge *judge)
         has_calls |= *process->api != '\0';
         has_untraced |= *process->untraced != '\0';
     }
+    if (has_calls && *marker)
+        judge_doubt(judge, "The program did not keep calling %s, which --marker names.", marker);
     if (has_calls && !has_untraced &&
         json_get_number(json_object_get(facts, "iterations"), "seconds") < START_UP_SECONDS) {
         FOR_EACH (reading, judge->readings)
             judge_set_aside(judge, reading, NULL);
-        judge_doubt(judge, "The program ended before it had repeated its calls. Its growth may be "
-                           "a driver's start-up, so it is not judged: watch it for longer.");
         if (!*marker)
-            return;
+            judge_doubt(judge,
+                        "The program ended before it had repeated its calls. Its growth may be "
+                        "a driver's start-up, so it is not judged: watch it for longer.");
+        return;
     }
     if (has_calls && *marker)
-        judge_doubt(judge, "The program did not keep calling %s, which --marker names.", marker);
-    else if (has_calls)
+        return;
+    if (has_calls)
         judge_note(judge, "No repeating calls were seen, so the program is judged against time.");
     else if (has_untraced)
         judge_note(judge, "The calls of a process that runs already cannot be traced, so it is "
@@ -222,6 +225,21 @@ void select_phases(struct judge *judge)
     if (!judged)
         judge_doubt(judge,
                     "No loop of the program, start-up aside, ran for long enough to be judged.");
+}
+
+/* What is read from outside may by chance be read after the loop, as the program frees all it has.
+ */
+void leave_out_teardown(struct judge *judge)
+{
+    FOR_EACH (reading, judge->readings) {
+        const struct watched_phase *phase = phase_of(judge, &reading->about->source);
+        const struct watched_process *process = process_of(judge, phase);
+        if (!process || !process->has_ended || reading->series->count < 2)
+            continue;
+        const struct point *last = last_point(reading);
+        reading->left_out = last->iteration >= phase->completed && last->value < last[-1].value &&
+                            !is_heap(reading->measure) && reading->measure != METRIC_OBJECTS;
+    }
 }
 
 /* The phase's entry may be older than its samples. */

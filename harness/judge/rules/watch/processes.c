@@ -1,6 +1,5 @@
 /* What a pass needs of a program's processes: that they used a device, and that all ended well. */
 #include "core/base/units.h"
-#include "core/model/known.h"
 #include "judge/rules/watch/watch.h"
 
 #define DOUBTFUL_STALL_SECONDS 2.0 /* in the call in which a process is ended */
@@ -168,26 +167,4 @@ void name_processes(struct judge *judge)
         text_set(&finding->source.command, found->command);
         finding->source.rank = found->rank;
     }
-}
-
-void accept_known_findings(struct judge *judge)
-{
-    const json_t *known = option(judge, "known");
-    if (!known)
-        return;
-    struct finding_list others = {0};
-    FOR_EACH (finding, judge->result.findings) {
-        text_set(&finding->workload,
-                 json_get_text(json_object_get(judge->record->facts, "workload"), "name"));
-        if (known_covers(known, finding)) {
-            json_append(judge->result.facts, "known_findings", finding_to_json(finding));
-            judge_note(judge, "It showed a known %s%s%s, which does not count.",
-                       finding_kind_name(finding), finding->metric->id ? " of " : "",
-                       finding->metric->id ? finding->metric->label : "");
-        } else {
-            LIST_ADD(others, finding_copy(finding));
-        }
-    }
-    finding_list_free(&judge->result.findings);
-    judge->result.findings = others;
 }

@@ -6,6 +6,7 @@ const struct rule watch_rules[] = {
     {"process_end", STAGE_SELECT, require_good_ends},
     {"device_unused", STAGE_SELECT, require_device_use},
     {"phase_not_judged", STAGE_SELECT, select_phases},
+    {"teardown", STAGE_SELECT, leave_out_teardown},
     {"main_phase", STAGE_SELECT, describe_phases},
     {"level_floor", STAGE_HEAP, clear_heap_over_level_floor},
     {"heap_holds", STAGE_CHECK, bound_what_heap_holds},

@@ -3,38 +3,12 @@
 
 #include <string.h>
 
-static bool has_any(const char *text, const char *const *parts)
-{
-    for (; *parts; parts++)
-        if (strstr(text, *parts))
-            return true;
-    return false;
-}
-
-static bool only_passes_on(const struct frame *frame)
-{
-    return (strstr(frame->file, "/include/") &&
-            has_any(frame->file, KEYS("/usr/", "/c++/", "/CL/", "/targets/"))) ||
-           has_any(frame->library,
-                   KEYS("/libc.so", "/libc-", "/libstdc++", "/libc++", "/ld-linux", "/libgfortran",
-                        "/libsoak-", "/libjemalloc", "/libtcmalloc")) ||
-           strncmp(frame->function, "operator new", strlen("operator new")) == 0;
-}
-
 const struct frame *first_own_frame(const struct frame_list *stack)
 {
     FOR_EACH (frame, *stack)
-        if (!only_passes_on(frame))
+        if (!frame_only_passes_on(frame))
             return frame;
     return NULL;
-}
-
-static bool stack_has_library(const struct frame_list *stack, const char *path)
-{
-    FOR_EACH (frame, *stack)
-        if (*path && text_is(frame->library, path))
-            return true;
-    return false;
 }
 
 bool is_site_of_tool(const struct leak_site *site, const struct watched_process *process)
@@ -124,7 +98,7 @@ void locate_site(struct leak_site *site, const struct watched_process *process)
     const struct frame *chosen = NULL;
     FOR_EACH (frame, site->stack)
         if (!chosen && *frame->file && text_is(frame->library, process->executable) &&
-            !only_passes_on(frame))
+            !frame_only_passes_on(frame))
             chosen = frame;
     if (!chosen && !(chosen = first_own_frame(&site->stack)))
         chosen = site->stack.items;

@@ -8,6 +8,7 @@ enum { JUDGED_ITERATIONS = 100 }; /* the fewest of a phase that gets a verdict *
 
 /* phases.c */
 void select_phases(struct judge *judge);
+void leave_out_teardown(struct judge *judge);
 void describe_phases(struct judge *judge);
 /* The phase of a series or a finding, and the process of a phase. Each may be NULL. */
 const struct watched_phase *phase_of(const struct judge *judge, const struct source *source);
@@ -35,6 +36,9 @@ void doubt_late_rise(struct judge *judge);
 /* holdings.c */
 void bound_what_objects_hold(struct judge *judge);
 void bound_what_heap_holds(struct judge *judge);
+/* The part of the heap's rate that is taken for the kept objects', though the calls that create
+ * them did not allocate it. NAN if it is too small to tell. */
+double further_heap_of_objects(const struct judge *judge, const struct watched_phase *phase);
 
 /* outside.c */
 /* The bytes by which a phase's memory grew evenly, or 0 unless they are many. */
@@ -69,4 +73,6 @@ void require_device_use(struct judge *judge);
 void require_good_ends(struct judge *judge);
 void doubt_lost_child(struct judge *judge);
 void name_processes(struct judge *judge);
+
+/* known.c */
 void accept_known_findings(struct judge *judge);
