@@ -15,7 +15,6 @@ bool known_covers(const json_t *known, const struct finding *finding);
 struct finding_list known_demands(struct finding_list findings);
 
 /* A heap's leak has a finding for each owner, and an entry's rate is for the sum of those that it
- * is about. Gives `leak` with that sum, or with a NULL `entry` the sum of all. It borrows from
- * `leak`. */
+ * is about. Gives a shallow copy of `leak` with that sum. A NULL `entry` is about all. */
 struct finding known_sum(const json_t *entry, struct finding_list demands,
                          const struct finding *leak);

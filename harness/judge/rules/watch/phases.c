@@ -164,21 +164,18 @@ static void explain_lack_of_loop(struct judge *judge)
         has_calls |= *process->api != '\0';
         has_untraced |= *process->untraced != '\0';
     }
+    bool is_brief =
+        has_calls && !has_untraced &&
+        json_get_number(json_object_get(facts, "iterations"), "seconds") < START_UP_SECONDS;
+    FOR_EACH (reading, judge->readings)
+        if (is_brief)
+            judge_set_aside(judge, reading, NULL);
     if (has_calls && *marker)
         judge_doubt(judge, "The program did not keep calling %s, which --marker names.", marker);
-    if (has_calls && !has_untraced &&
-        json_get_number(json_object_get(facts, "iterations"), "seconds") < START_UP_SECONDS) {
-        FOR_EACH (reading, judge->readings)
-            judge_set_aside(judge, reading, NULL);
-        if (!*marker)
-            judge_doubt(judge,
-                        "The program ended before it had repeated its calls. Its growth may be "
-                        "a driver's start-up, so it is not judged: watch it for longer.");
-        return;
-    }
-    if (has_calls && *marker)
-        return;
-    if (has_calls)
+    else if (is_brief)
+        judge_doubt(judge, "The program ended before it had repeated its calls. Its growth may be "
+                           "a driver's start-up, so it is not judged: watch it for longer.");
+    else if (has_calls)
         judge_note(judge, "No repeating calls were seen, so the program is judged against time.");
     else if (has_untraced)
         judge_note(judge, "The calls of a process that runs already cannot be traced, so it is "
@@ -227,8 +224,7 @@ void select_phases(struct judge *judge)
                     "No loop of the program, start-up aside, ran for long enough to be judged.");
 }
 
-/* What is read from outside may by chance be read after the loop, as the program frees all it has.
- */
+/* A reading from outside may by chance come after the loop, as the program frees all it has. */
 void leave_out_teardown(struct judge *judge)
 {
     FOR_EACH (reading, judge->readings) {
