@@ -58,12 +58,16 @@ void write_subject(FILE *out, const struct source *source, const struct report *
 void write_finding_subject(FILE *out, const struct finding *finding, const struct report *report)
 {
     bool is_watched_leak = finding->kind == FINDING_LEAK && *finding->source.command;
-    if (is_watched_leak && finding->owner == OWNER_DRIVER)
-        fputs("the driver", out);
-    else if (is_watched_leak && finding->owner == OWNER_LIBRARY)
-        fprintf(out, "the library %s", finding->library);
-    else
+    if (!is_watched_leak || (finding->owner != OWNER_DRIVER && finding->owner != OWNER_LIBRARY)) {
         write_subject(out, &finding->source, report);
+        return;
+    }
+    if (finding->owner == OWNER_DRIVER)
+        fputs("the driver", out);
+    else
+        fprintf(out, "the library %s", finding->library);
+    if (is_known(finding->source.rank))
+        fprintf(out, " in rank %.0f", finding->source.rank);
 }
 
 void write_unreleased(FILE *out, const struct leak_site *site)

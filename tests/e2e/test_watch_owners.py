@@ -37,6 +37,11 @@ def test_a_refused_call_points_to_its_arguments_first(soak, program):
     assert result.stderr.index("what the program gave it") < result.stderr.index("vendor")
 
 
+def test_a_librarys_leak_names_the_rank(soak, program):
+    report = watch(soak, "env", "RANK=3", program, "library-heap").report
+    assert report["summary"].startswith("The library libkit.so in rank 3 leaks ")
+
+
 def watch_knowing(soak, lines, *command):
     (soak.folder / "known.txt").write_text("".join(f"app {line}\n" for line in lines))
     return watch(soak, *command, options=["--known", "known.txt"])
@@ -47,6 +52,8 @@ def watch_knowing(soak, lines, *command):
     (["leak objects 1.5"], ["events", "heap"], 4),
     (["leak objects 1.5", "leak heap 800"], ["events", "heap"], 0),
     (["leak objects 1.5", "leak heap 800"], ["events", "heap", "library-heap"], 4),
+    (["leak objects 1.5"], ["buffers"], 0),
+    (["leak objects 1.5"], ["buffers", "pages"], 1),
     (["leak heap 800"], ["heap"], 0),
     (["leak heap 800"], ["heap", "library-heap"], 1),
     (["leak heap libkit.so 400"], ["heap", "library-heap"], 1),
@@ -57,7 +64,15 @@ def test_a_known_leak_hides_no_other(soak, program, lines, habits, status):
     assert result.report["summary"].startswith("No new leak") == (status == 0)
 
 
-@pytest.mark.parametrize("habits", [["events", "heap"], ["heap", "library-heap"]])
+@pytest.mark.parametrize("habit, metric, rate", [
+    ("pages", "rss_anon", 2048), ("descriptors", "fds", 1 / 40), ("threads", "threads", 1 / 40)])
+def test_known_objects_cover_nothing_that_they_cannot_hold(soak, program, habit, metric, rate):
+    finding = watch_knowing(soak, ["leak objects 1.5"], program, "events", habit).finding
+    assert (finding["metric"], finding["per_iteration"]) == (metric, pytest.approx(rate, rel=0.2))
+
+
+@pytest.mark.parametrize("habits", [
+    ["events", "heap"], ["events", "descriptors"], ["heap", "library-heap"]])
 def test_the_file_written_from_a_watch_covers_its_like(soak, program, habits):
     first = watch(soak, program, *habits)
     soak("report", first.folder, "--write-known", "known.txt", out=False)

@@ -77,6 +77,8 @@ static bool explains(const struct judged *best, const struct judged *other)
         return grow_alike(best, other);
     switch (best->measure) {
     case METRIC_OBJECTS:
+        if (other->is_beyond_objects)
+            return false;
         return other->about->unit == UNIT_BYTES
                    ? theirs->low < best->holds_at_most ||
                          (measure == METRIC_VIRTUAL && judgement_growth(theirs) < HEAP_ARENAS)

@@ -19,6 +19,7 @@ struct judged {
     struct judged *cause; /* if it leaks: the reading whose finding it is part of */
     double holds_at_most; /* the bytes an iteration of other readings that it accounts for */
     double size_rate; /* of a heap: how fast it grows with the free space that its leak scatters */
+    bool is_beyond_objects; /* the objects that the program keeps cannot be what grows here */
     struct LIST_OF(struct judged *) siblings; /* of its process, with points, itself included */
 };
 

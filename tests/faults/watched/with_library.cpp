@@ -4,9 +4,12 @@
 #include <CL/cl.h>
 #include <cstdlib>
 #include <cstring>
+#include <fcntl.h>
 #include <set>
 #include <string>
+#include <sys/mman.h>
 #include <thread>
+#include <unistd.h>
 #include <vector>
 
 void library_leak();
@@ -26,7 +29,7 @@ void library_fault(bool aborts)
     *static_cast<int *>(kept) = 1;
 }
 #else
-enum { ITERATIONS = 20000, FATAL = 3001 };
+enum { ITERATIONS = 20000, FATAL = 3001, PAGE = 4096, RARELY = 40 };
 
 static std::set<std::string> habits;
 
@@ -52,6 +55,20 @@ static void die_in_thread(cl_context context)
     thread.join();
 }
 
+static void keep_more(int iteration)
+{
+    if (habits.count("heap"))
+        kept = malloc(700);
+    if (habits.count("library-heap"))
+        library_leak();
+    if (habits.count("pages") && iteration % 2 == 0)
+        kept = mmap(nullptr, PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (habits.count("descriptors") && iteration % RARELY == 0)
+        open("/dev/null", O_RDONLY);
+    if (habits.count("threads") && iteration % RARELY == 0)
+        std::thread(pause).detach();
+}
+
 int main(int argc, char **argv)
 {
     habits.insert(argv + 1, argv + argc);
@@ -67,10 +84,9 @@ int main(int argc, char **argv)
         cl_event event;
         clEnqueueReadBuffer(queue, data, CL_TRUE, 0, 4, &value, 0, nullptr,
                             habits.count("events") ? &event : nullptr);
-        if (habits.count("heap"))
-            kept = malloc(700);
-        if (habits.count("library-heap"))
-            library_leak();
+        if (habits.count("buffers"))
+            clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, 4, &value, nullptr);
+        keep_more(i);
         if (i == FATAL && habits.count("bad-argument") && clFinish(nullptr) != CL_SUCCESS)
             return 1;
         if (i == FATAL)

@@ -64,6 +64,21 @@ static void share_heap(const struct watched_phase *phase, double *creators, doub
     }
 }
 
+/* Only objects without a bound, such as queues, hold descriptors or threads. What the program took
+ * between its calls is no part of any, unless it is as little as their wrappers may need. */
+static bool is_beyond_objects(const struct watched_phase *phase, const struct judged *reading,
+                              bool are_bounded, double in_wrappers)
+{
+    double span = phase->first_iteration + phase->iterations - phase->taken_since;
+    double taken = amount_taken(&phase->taken_by_program, reading->measure) / span,
+           rate = reading->judgement.rate;
+    if (reading->measure == METRIC_FDS || reading->measure == METRIC_THREADS)
+        return are_bounded || taken > LEAST_TAKEN * rate;
+    const struct judged *heap = reading_sibling(reading, METRIC_HEAP);
+    return reading->about->unit == UNIT_BYTES && taken > in_wrappers &&
+           rate - (reading_leaks(heap) ? heap->judgement.rate : 0) > in_wrappers;
+}
+
 void bound_what_objects_hold(struct judge *judge)
 {
     FOR_EACH (phase, judge->record->phases) {
@@ -78,6 +93,9 @@ void bound_what_objects_hold(struct judge *judge)
         const struct judged *heap = reading_sibling(objects, METRIC_HEAP);
         if (reading_leaks(heap) && may_hold_others(phase, heap->judgement.rate / count))
             in_driver = INFINITY;
+        FOR_EACH (other, objects->siblings)
+            (*other)->is_beyond_objects =
+                is_beyond_objects(phase, *other, isfinite(in_driver), in_program * count);
         objects->holds_at_most = WITHOUT_SITES * in_driver * count;
         if (!reading_leaks(heap) || !phase->heap_sites.count)
             continue;

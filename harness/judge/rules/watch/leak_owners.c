@@ -8,7 +8,6 @@
 #define MINOR_SHARE 0.1 /* of a heap leak: an owner with less gets no finding of its own */
 #define SAME_RATE 0.02  /* the sites' own rates stand if their sum is this close */
 #define NEARLY_ALL 0.9
-#define LEAST_TAKEN 0.5      /* of the leak's growth, which is measured over another span */
 #define OTHERS_SHARE 0.25    /* of that side's, at the most */
 #define FEW_ARENAS (4 * MIB) /* so little may fit in the arenas that Python has mapped already */
 
@@ -182,7 +181,7 @@ static void split_heap_leak(const struct judge *judge, const struct watched_phas
         findings->items[i].drivers_share = drivers_share;
 }
 
-static double amount_taken(const struct taken *taken, enum metric_id metric)
+double amount_taken(const struct taken *taken, enum metric_id metric)
 {
     if (metric == METRIC_MAPPINGS || metric == METRIC_THREADS)
         return metric == METRIC_MAPPINGS ? taken->mappings : taken->threads;

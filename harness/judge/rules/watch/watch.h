@@ -6,6 +6,8 @@
 
 enum { JUDGED_ITERATIONS = 100 }; /* the fewest of a phase that gets a verdict */
 
+#define LEAST_TAKEN 0.5 /* of a leak by the side that took it, as their spans differ */
+
 /* phases.c */
 void select_phases(struct judge *judge);
 void leave_out_teardown(struct judge *judge);
@@ -66,6 +68,8 @@ bool is_python(const struct watched_process *process);
 /* leak_owners.c, death_owners.c */
 void attribute_watched_leaks(struct judge *judge);
 void attribute_watched_deaths(struct judge *judge);
+/* What one side took of a metric, or NAN if the tracer does not count that by side. */
+double amount_taken(const struct taken *taken, enum metric_id metric);
 bool phase_holds_more(const struct judge *judge, const struct watched_phase *phase);
 
 /* processes.c */
