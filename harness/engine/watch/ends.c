@@ -122,8 +122,7 @@ static void record_crash(struct watcher *watcher, struct live_process *process, 
         crash.backtrace = stack_frames(&trace->fatal_stack);
         crash.crashed_thread =
             trace->fatal_lane || !trace->is_fatal_in_driver ? CRASHED_CALLER : CRASHED_DRIVER;
-        /* A thread of the program's that makes no calls was in none, whatever the others were in.
-         */
+        /* A program's thread that makes no calls was in none, whatever the others were in. */
         crash.between_calls |= !trace->fatal_lane && !trace->is_fatal_in_driver &&
                                !stack_has_library(&crash.backtrace, process->seen.driver);
     }

@@ -69,8 +69,7 @@ static void share_heap(const struct watched_phase *phase, double *creators, doub
 static bool is_beyond_objects(const struct watched_phase *phase, const struct judged *reading,
                               bool are_bounded, double in_wrappers)
 {
-    double span = phase->first_iteration + phase->iterations - phase->taken_since;
-    double taken = amount_taken(&phase->taken_by_program, reading->measure) / span,
+    double taken = amount_taken(&phase->taken_by_program, reading->measure) / taken_span(phase),
            rate = reading->judgement.rate;
     if (reading->measure == METRIC_FDS || reading->measure == METRIC_THREADS)
         return are_bounded || taken > LEAST_TAKEN * rate;

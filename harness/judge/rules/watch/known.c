@@ -13,13 +13,13 @@ static bool is_covered(const json_t *known, struct finding_list demands,
 
 void accept_known_findings(struct judge *judge)
 {
-    const json_t *facts = judge->record->facts;
-    const json_t *known = json_object_get(json_object_get(facts, "options"), "known");
+    const json_t *known = watch_option(judge, "known");
     if (!known)
         return;
     struct finding_list all = judge->result.findings, others = {0};
+    const char *workload = json_get_text(json_object_get(judge->record->facts, "workload"), "name");
     FOR_EACH (finding, all)
-        text_set(&finding->workload, json_get_text(json_object_get(facts, "workload"), "name"));
+        text_set(&finding->workload, workload);
     struct finding_list demands = known_demands(all);
     const struct finding *further = demands.items + all.count;
     FOR_EACH (finding, all) {

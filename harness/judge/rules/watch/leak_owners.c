@@ -1,6 +1,5 @@
 /* Whose leak it is: the program's if it holds ever more objects or allocates what grows, a
  * library's if that allocates it, the driver's if it allocates what no kept object accounts for. */
-#include "core/base/units.h"
 #include "judge/rules/watch/watch.h"
 
 #include <string.h>
@@ -208,8 +207,7 @@ static bool keeps_stacks(const struct judge *judge, const struct watched_phase *
     double threads = phase->taken_by_program.threads;
     if (!reading_leaks(mappings) || !(phase->taken_by_driver.threads < OTHERS_SHARE * threads))
         return false;
-    double span = phase->first_iteration + phase->iterations - phase->taken_since;
-    return fabs(mappings->judgement.rate * span / (MAPPINGS_PER_STACK * threads) - 1) <
+    return fabs(mappings->judgement.rate * taken_span(phase) / (MAPPINGS_PER_STACK * threads) - 1) <
            OTHERS_SHARE;
 }
 

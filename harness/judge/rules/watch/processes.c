@@ -7,11 +7,6 @@
 
 enum { FAILING_SHARE = 10 }; /* one call in so many that fails is a doubt */
 
-static const json_t *option(const struct judge *judge, const char *name)
-{
-    return json_object_get(json_object_get(judge->record->facts, "options"), name);
-}
-
 static void end_in_error(struct judge *judge, json_t *detail)
 {
     judge->end = END_ERROR;
@@ -50,7 +45,7 @@ void require_device_use(struct judge *judge)
             judge_doubt(judge, "The calls of process %.0f were not traced to its end: %s.",
                         process->pid, process->untraced);
     }
-    const char *expected = json_string_value(option(judge, "expect_device"));
+    const char *expected = json_string_value(watch_option(judge, "expect_device"));
     if (expected && !is_as_expected && !judge->live && judge->end != END_ERROR)
         end_in_error(judge, json_textf("The program did no work on a device that is \"%s\", as "
                                        "--expect-device demands. It used %s.",
@@ -77,7 +72,7 @@ static bool is_accepted(const struct judge *judge, double status)
 {
     size_t index;
     const json_t *accepted;
-    json_array_foreach (option(judge, "accept_status"), index, accepted)
+    json_array_foreach (watch_option(judge, "accept_status"), index, accepted)
         if (json_number_value(accepted) == status)
             return true;
     return status == 0;

@@ -8,6 +8,17 @@ enum { JUDGED_ITERATIONS = 100 }; /* the fewest of a phase that gets a verdict *
 
 #define LEAST_TAKEN 0.5 /* of a leak by the side that took it, as their spans differ */
 
+static inline const json_t *watch_option(const struct judge *judge, const char *name)
+{
+    return json_object_get(json_object_get(judge->record->facts, "options"), name);
+}
+
+/* The iterations over which the tracer has counted what each side took. */
+static inline double taken_span(const struct watched_phase *phase)
+{
+    return phase->first_iteration + phase->iterations - phase->taken_since;
+}
+
 /* phases.c */
 void select_phases(struct judge *judge);
 void leave_out_teardown(struct judge *judge);
