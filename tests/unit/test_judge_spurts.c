@@ -77,6 +77,22 @@ static void and_one_beside_memory_that_is_freed_or_held_for_a_while(void **state
     assert_in_range(count_misjudged(BORROWS, 0), 0, MOST_MISJUDGED);
 }
 
+static void a_small_block_freed_before_a_leak_does_not_move_its_onset(void **state)
+{
+    (void)state;
+    enum { SPACING = 134, ONSET = 15000, RATE = 104, FREED = 88 };
+    for (int freed_at = ONSET / 2; freed_at < ONSET; freed_at += SPACING) {
+        static struct point points[MOST_POINTS];
+        size_t count = 0;
+        for (int at = 1; at < RUN; at += SPACING)
+            points[count++] =
+                (struct point){at, NAN, 4e7 + RATE * fmax(0, at - ONSET) - FREED * (at > freed_at)};
+        struct judgement found = judge_series(points, count, (struct judge_options){0});
+        assert_int_equal(found.verdict, GROWTH_LEAK);
+        assert_in_range(found.rate_from, ONSET - SPACING, ONSET + SPACING);
+    }
+}
+
 static void such_changes_alone_are_no_leak(void **state)
 {
     (void)state;
@@ -115,6 +131,7 @@ int main(void)
         cmocka_unit_test(a_leak_from_the_start_keeps_its_onset_and_rate),
         cmocka_unit_test(so_does_a_late_one),
         cmocka_unit_test(and_one_beside_memory_that_is_freed_or_held_for_a_while),
+        cmocka_unit_test(a_small_block_freed_before_a_leak_does_not_move_its_onset),
         cmocka_unit_test(such_changes_alone_are_no_leak),
         cmocka_unit_test(a_leak_in_random_lumps_hardly_ever_passes)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -10,6 +10,8 @@
 #define LEAST_KEPT 0.7     /* of the points */
 #define BEYOND_OWN 2.5     /* times the leak's own lumps */
 #define LONGEST_SPURT 0.1  /* of the run */
+#define LEVEL_BEFORE 0.1   /* the length before a fall that shows whether the leak had begun */
+#define LEVEL_SHARE 0.1    /* of the usual slope: under this it had not */
 #define SAME_SIZE 0.1      /* of a burst's fall and its rise */
 #define MOST_DROP 0.33     /* of what the usual slope gains; one of two level teeth drops by more */
 
@@ -74,6 +76,18 @@ static struct spurt trimmed(const struct pace *pace, size_t first, size_t last)
     return (struct spurt){first, last, excess(pace, first, last), false};
 }
 
+/* Before a leak begins there is no usual slope, and a fall there is only as deep as it looks. */
+static struct pace pace_before_fall(const struct pace *pace, size_t at)
+{
+    const struct curve *curve = pace->curve;
+    size_t from = curve_index(curve, curve->x[at] - LEVEL_BEFORE);
+    double usual = pace->slope * (curve->x[at] - curve->x[from]);
+    struct pace own = *pace;
+    if (fabs(curve->y[at] - curve->y[from]) < LEVEL_SHARE * usual)
+        own.slope = 0;
+    return own;
+}
+
 static void find_spurts(const struct pace *pace, struct spurts *spurts)
 {
     spurts->count = 0;
@@ -83,8 +97,10 @@ static void find_spurts(const struct pace *pace, struct spurts *spurts)
         for (size_t from = at; from <= end && (from == at || end > at); from++)
             if (spurts_from(pace, from, direction))
                 end = from + pace->window;
-        if (end > at)
-            spurts->items[spurts->count++] = trimmed(pace, at, end);
+        if (end > at) {
+            struct pace own = direction == DOWNWARDS ? pace_before_fall(pace, at) : *pace;
+            spurts->items[spurts->count++] = trimmed(&own, at, end);
+        }
         at = end > at ? spurts->items[spurts->count - 1].last : at + 1;
     }
 }
