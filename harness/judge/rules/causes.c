@@ -58,11 +58,10 @@ static bool heap_fills(const struct judged *heap, const struct judgement *reside
 {
     const struct judgement *chunks = chunks_of(heap), *ours = &heap->judgement;
     double most = chunks ? RESIDENT_PER_CHUNK * chunks->high : RESIDENT_PER_BYTE * ours->high;
+    double excess = resident->rate - fmin(fmax(ours->rate, heap->size_rate), heap->holds_at_most);
     return resident->low <
                fmin(fmax(most, SIZE_PRECISION * heap->size_rate), heap->holds_at_most) ||
-           (resident->rate - fmin(ours->rate, heap->holds_at_most)) *
-                   (resident->end - resident->onset) <
-               LEAST_EXCESS;
+           excess * (resident->end - resident->onset) < LEAST_EXCESS;
 }
 
 /* Whether the leak in `other`, of the same process, is the one that `best` shows better. */

@@ -13,6 +13,8 @@ void require_enough_iterations(struct judge *judge);
 void clear_heap_freed_uncounted(struct judge *judge);
 void judge_uncounted_heap(struct judge *judge);
 void bound_heap_by_its_size(struct judge *judge);
+/* How fast a reading of the heap's size, free space included, grows beside resident memory. */
+double rate_of_heap_size(const struct judged *size, bool by_time);
 void clear_creep(struct judge *judge);
 void judge_file_pages(struct judge *judge);
 

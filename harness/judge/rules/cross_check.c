@@ -13,6 +13,7 @@
 #define EVEN_SHARE 0.7 /* growth is even if its interval begins above this share of the rate */
 
 enum { LEAST_CACHES = 2, USUAL_CACHES = 4, MOST_CACHES = 16, MOST_LIBC_OVERHEAD = 4 };
+enum { SIZE_PARTS = 4 };
 
 /* The C library's figure beside our count of the heap. Under another allocator it is of an arena
  * that nobody uses, and there is none. */
@@ -69,9 +70,9 @@ static double moved_apart(const struct judged *libc, const struct judged *heap)
     return most - least;
 }
 
-static double value_near(const struct series *series, double along, bool by_time)
+static const struct point *point_near(const struct series *series, double along, bool by_time)
 {
-    return series->points[points_search(series->points, series->count, along, by_time)].value;
+    return &series->points[points_search(series->points, series->count, along, by_time)];
 }
 
 /* Our own count's rate in the second half of the C library's growth. Its samples may end early,
@@ -80,8 +81,8 @@ static double rate_meanwhile(const struct judged *heap, const struct judgement *
                              bool by_time)
 {
     double half = (theirs->end - theirs->onset) / 2;
-    return (value_near(heap->series, theirs->end, by_time) -
-            value_near(heap->series, theirs->end - half, by_time)) /
+    return (point_near(heap->series, theirs->end, by_time)->value -
+            point_near(heap->series, theirs->end - half, by_time)->value) /
            half;
 }
 
@@ -128,6 +129,26 @@ static struct judgement judge_mapped(const struct judged *data, const struct jud
     return found;
 }
 
+/* A size that rises late or in steps has no exact rate of its own, so its rise is held against that
+ * of resident memory. That is done in parts, since one large block explains no slope. */
+double rate_of_heap_size(const struct judged *size, bool by_time)
+{
+    const struct judged *resident = reading_sibling(size, METRIC_RSS_ANON);
+    if (!reading_leaks(resident))
+        return size->judgement.high;
+    const struct judgement *theirs = &resident->judgement;
+    const struct point *first = point_near(size->series, theirs->onset, by_time), *from = first;
+    double shared = 0, length = (theirs->end - theirs->onset) / SIZE_PARTS;
+    for (int part = 1; part <= SIZE_PARTS; part++) {
+        const struct point *to = point_near(size->series, theirs->onset + part * length, by_time);
+        shared += fmin(to->value - from->value,
+                       theirs->rate * (point_along(to, by_time) - point_along(from, by_time)));
+        from = to;
+    }
+    return from > first ? shared / (point_along(from, by_time) - point_along(first, by_time))
+                        : size->judgement.high;
+}
+
 /* A leak that fills the heap's free space, as after a kernel was compiled, takes no new pages. So
  * its rate does not tell how much of the resident growth is its own, but the heap's size does. */
 void bound_heap_by_its_size(struct judge *judge)
@@ -138,7 +159,7 @@ void bound_heap_by_its_size(struct judge *judge)
         const struct judged *size = reading_sibling(heap, METRIC_HEAP_SIZE),
                             *data = reading_sibling(heap, METRIC_DATA),
                             *resident = reading_sibling(heap, METRIC_RSS_ANON);
-        heap->size_rate = size ? size->judgement.high : 0;
+        heap->size_rate = size ? rate_of_heap_size(size, judge->by_time) : 0;
         if (!size || !data || data->judgement.verdict != GROWTH_LEAK || !reading_leaks(resident))
             continue;
         struct judgement mapped = judge_mapped(data, size);

@@ -132,7 +132,7 @@ void bound_what_heap_holds(struct judge *judge)
             continue;
         if (mapped > LEAST_MAPPED && chunks && chunks->judgement.verdict == GROWTH_LEAK)
             heap->holds_at_most = CHUNKS_PRECISION * chunks->judgement.high;
-        else if (data && mapped < data->judgement.gained / MAPPED_PARTS)
-            heap->size_rate = data->judgement.high;
+        else if (data && mapped <= fmax(0, data->judgement.gained) / MAPPED_PARTS)
+            heap->size_rate = rate_of_heap_size(data, judge->by_time);
     }
 }
