@@ -14,11 +14,12 @@ static _Atomic bool has_two_ways;
 
 static uint64_t hash_of(const char *name)
 {
-    uint64_t hash = 0;
-    size_t length = strnlen(name, NAME_HASHED);
-    for (size_t at = 0; at < length; at += sizeof hash) {
-        uint64_t part = 0;
-        memcpy(&part, name + at, length - at < sizeof part ? length - at : sizeof part);
+    uint64_t hash = 0, part;
+    size_t length = strnlen(name, NAME_HASHED), odd = length % sizeof part;
+    for (size_t at = 0; at < odd; at++)
+        hash = hash << 8 | (unsigned char)name[at];
+    for (size_t at = odd; at < length; at += sizeof part) {
+        memcpy(&part, name + at, sizeof part);
         hash = (hash << 7 | hash >> 57) * 0x9E3779B97F4A7C15U + part;
     }
     return (hash ^ hash >> 32) * 0xD6E8FEB86659FD93U;
