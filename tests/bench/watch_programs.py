@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """Real GPU programs' rates under `soak watch` as ratios to their own, beside a control of each
-against itself. All copies of a program are alive together and take turns, so they see the same
+against itself. One copy of each kind makes a group, whose members take turns and so see the same
 drift. With --subscriber, further copies have that library as CUPTI's subscriber."""
 import argparse
 import os
@@ -15,6 +15,7 @@ from pathlib import Path
 from speed import ratio
 
 PROGRAMS = Path(__file__).resolve().parents[1] / "faults/watched/gpu_programs.py"
+FIRST_BURST_SECONDS = 1  # a watch that has waited for its group's turn begins with a burst
 
 
 def take_turn(copy: subprocess.Popen, seconds: float) -> float:
@@ -29,27 +30,37 @@ def start(command: list[str]) -> subprocess.Popen:
                             env={**os.environ, "OMP_NUM_THREADS": "1"})
 
 
+def measure_group(group: dict[str, subprocess.Popen],
+                  arguments: argparse.Namespace) -> dict[str, float]:
+    """Only one group takes turns at a time. With longer waits a watch would see a slow loop, and
+    trace all of it."""
+    for label, copy in group.items():
+        take_turn(copy, FIRST_BURST_SECONDS if label == "watched" else arguments.turn)
+    rates = dict.fromkeys(group, 0.0)
+    order = random.Random(1)
+    for _ in range(arguments.rounds):
+        for label in order.sample(list(group), len(group)):
+            rates[label] += take_turn(group[label], arguments.turn) / arguments.rounds
+    return rates
+
+
 def measure(name: str, arguments: argparse.Namespace, folder: str) -> None:
     alone = [sys.executable, str(PROGRAMS), name, "turns"]
-    copies = []
+    groups = []
     for number in range(arguments.copies):
         watch = [str(arguments.build / "soak"), "watch", "--out", f"{folder}/{number}", "--"]
         prefixes = {"alone": [], "control": [], "watched": watch}
         for library in arguments.subscriber:
             prefixes[library.name] = ["env", f"CUDA_INJECTION64_PATH={library.resolve()}"]
-        copies += [(label, start(prefix + alone)) for label, prefix in prefixes.items()]
-    for _, copy in copies:
+        groups.append({label: start(prefix + alone) for label, prefix in prefixes.items()})
+    copies = [copy for group in groups for copy in group.values()]
+    for copy in copies:
         take_turn(copy, arguments.turn)
-    totals = {copy: 0.0 for _, copy in copies}
-    order = random.Random(1)
     with ThreadPoolExecutor(len(copies)) as pool:
-        list(pool.map(lambda copy: take_turn(copy, arguments.warm_up),
-                      (copy for label, copy in copies if label == "watched")))
-        for _ in range(arguments.rounds):
-            for _, copy in order.sample(copies, len(copies)):
-                totals[copy] += take_turn(copy, arguments.turn) / arguments.rounds
-        pool.map(subprocess.Popen.communicate, totals)
-    rates = {label: [totals[copy] for its, copy in copies if its == label] for label in prefixes}
+        list(pool.map(lambda group: take_turn(group["watched"], arguments.warm_up), groups))
+        measured = [measure_group(group, arguments) for group in groups]
+        pool.map(subprocess.Popen.communicate, copies)
+    rates = {label: [each[label] for each in measured] for label in prefixes}
     print(f"{name}, {statistics.mean(rates['alone']):,.0f} a second:",
           "; ".join(f"{label} {ratio(rates[label], rates['alone'])}" for label in list(rates)[1:]),
           flush=True)
