@@ -54,7 +54,9 @@ def watch_knowing(soak, lines, *command):
     (["leak objects 1.5", "leak heap 800"], ["events", "heap", "library-heap"], 4),
     (["leak objects 1.5"], ["buffers"], 0),
     (["leak objects 1.5"], ["buffers", "pages"], 1),
+    (["leak objects 1.5"], ["events", "rare-buffers", "pages"], 1),
     (["leak heap 800"], ["heap"], 0),
+    (["leak heap 800"], ["heap", "commits"], 1),
     (["leak heap 800"], ["heap", "library-heap"], 1),
     (["leak heap libkit.so 400"], ["heap", "library-heap"], 1),
     (["leak heap 1200"], ["heap", "library-heap"], 0)])

@@ -28,6 +28,8 @@ static const struct replay_case {
     {"pocl-python-teardown", VERDICT_FAIL, .leaks = {{METRIC_RSS_ANON, 231}, {METRIC_HEAP, 8.5}}},
     {"pocl-cl-build", VERDICT_INCONCLUSIVE, .rule = "unsettled_growth"},
     {"pocl-6.0-cl-svm-free", VERDICT_FAIL, "steady_growth", {{METRIC_HEAP, 592}}},
+    {"pocl-leak-after-free", VERDICT_FAIL, "heap_climbs_with_resident", {{METRIC_HEAP, 104}}},
+    {"pocl-aligned-unmap", VERDICT_FAIL, .leaks = {{METRIC_HEAP, 2056}}},
     /* Recorded, with late resident growth added. The data segment follows it in the first only. */
     {"pocl-added-scatter", VERDICT_FAIL, .leaks = {{METRIC_HEAP, 56}}},
     {"pocl-added-resident", VERDICT_FAIL, .leaks = {{METRIC_RSS_ANON, 233}, {METRIC_HEAP, 56}}},

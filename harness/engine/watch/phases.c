@@ -75,6 +75,7 @@ static void begin_traced_phase(struct watcher *watcher, struct live_process *pro
     } series[PHASE_SERIES] = {
         [SERIES_HEAP] = {METRIC_HEAP, ROLE_JUDGED},
         [SERIES_HEAP_LIBC] = {METRIC_HEAP_LIBC, ROLE_SUPPORT},
+        [SERIES_HEAP_SIZE] = {METRIC_HEAP_SIZE, ROLE_SUPPORT},
         [SERIES_HEAP_FLOOR] = {METRIC_HEAP_FLOOR, ROLE_SUPPORT},
         [SERIES_OBJECTS] = {METRIC_OBJECTS, ROLE_JUDGED},
         [SERIES_RATE] = {METRIC_RATE, ROLE_TIMING},
@@ -112,8 +113,9 @@ static void add_sample(struct watcher *watcher, struct live_phase *phase,
 {
     double rate = (double)(sample->iteration - phase->latest.iteration) * 1e9 /
                   (double)(sample->ns - phase->latest.ns);
-    const double values[PHASE_SERIES] = {sample->heap, sample->heap_libc, sample->heap_floor,
-                                         sample->objects, sample->is_look ? NAN : rate};
+    const double values[PHASE_SERIES] = {sample->heap,      sample->heap_libc,
+                                         sample->heap_size, sample->heap_floor,
+                                         sample->objects,   sample->is_look ? NAN : rate};
     struct moment now = {(double)sample->iteration,
                          session_seconds(&watcher->session, (double)sample->ns / 1e9)};
     for (size_t i = 0; i < PHASE_SERIES; i++)

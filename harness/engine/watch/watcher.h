@@ -11,6 +11,7 @@ enum { MAX_PHASES = 256 };
 enum phase_series {
     SERIES_HEAP,
     SERIES_HEAP_LIBC,
+    SERIES_HEAP_SIZE,
     SERIES_HEAP_FLOOR,
     SERIES_OBJECTS,
     SERIES_RATE,

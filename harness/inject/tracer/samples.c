@@ -123,13 +123,15 @@ static bool publish_heap_sites(struct trace *trace)
     return site_report_publish(&trace->heap_sites, (struct code_range){0});
 }
 
-static double libc_heap_if_due(void)
+static struct libc_heap libc_heap_if_due(const struct trace *trace)
 {
-    if (sampler.libc_due > 0 && work_clock_seconds() < sampler.libc_due)
-        return NAN;
-    double began = clock_seconds(), bytes = heap_of_libc().used, cost = clock_seconds() - began;
+    if (!trace->counts_heap || (sampler.libc_due > 0 && work_clock_seconds() < sampler.libc_due))
+        return (struct libc_heap){NAN, NAN};
+    double began = clock_seconds();
+    struct libc_heap heap = heap_of_libc();
+    double cost = clock_seconds() - began;
     sampler.libc_due = cost > LIBC_FREE_SECONDS ? work_clock_seconds() + cost / LIBC_TIME_SHARE : 0;
-    return bytes;
+    return heap;
 }
 
 /* Strides are uneven, or a program that works in batches could beat with them like a slow rise. */
@@ -158,7 +160,7 @@ uint64_t samples_look(struct trace *trace, uint64_t iteration)
     look.calls = trace->calls;
     look.launches = trace->launches_made;
     look.heap = trace->counts_heap ? heap_without_tool(trace) : NAN;
-    look.heap_libc = NAN;
+    look.heap_libc = look.heap_size = NAN;
     look.heap_floor = sampler.heap_floor = fmin(sampler.heap_floor, look.heap);
     look.objects = objects_sample(trace, false, false);
     usage_sample(&look);
@@ -206,9 +208,11 @@ uint64_t samples_take(struct trace *trace, uint64_t iteration, bool has_waited)
         .launches = trace->launches_made,
         .period = period_length(),
         .heap = trace->counts_heap ? heap_without_tool(trace) : NAN,
-        .heap_libc = trace->counts_heap ? libc_heap_if_due() : NAN,
-        .objects = objects_sample(trace, has_doubled, is_new_phase),
     };
+    struct libc_heap libc = libc_heap_if_due(trace);
+    sample.heap_libc = libc.used;
+    sample.heap_size = libc.size;
+    sample.objects = objects_sample(trace, has_doubled, is_new_phase);
     usage_sample(&sample);
     dl_iterate_phdr(count_libraries, &sample.libraries);
     sample.heap_floor = fmin(sampler.heap_floor, sample.heap);

@@ -75,7 +75,7 @@ struct trace_sample {
     bool has_waited;     /* so it holds no backlog */
     uint64_t iteration, ns, calls, launches, libraries;
     double period; /* calls an iteration */
-    double heap, heap_libc, objects;
+    double heap, heap_libc, heap_size, objects;
     double heap_floor; /* the least that it was at a look since the sample before */
     bool is_look;      /* a quick one between two samples */
     int64_t usage[SIDES][USAGE_KINDS];

@@ -10,8 +10,7 @@
 #define HEAP_PER_THREAD (4 * KIB) /* also for a mapping */
 #define RESIDENT_PER_FD (2 * KIB)
 #define MAPPINGS_PER_THREAD 6
-#define RESIDENT_PER_BYTE 2          /* headers and scattered free space */
-#define RESIDENT_PER_CHUNK 1.4       /* the same, where the headers are known */
+#define RESIDENT_PER_CHUNK 1.4       /* scattered free space, where the headers are known */
 #define SIZE_PRECISION 1.25          /* the same, for a byte of the heap's size */
 #define LEAST_EXCESS (512 * KIB)     /* of resident memory over the heap, to be a second leak */
 #define SPACE_PER_HEAP 4             /* the same, and pages that are never touched */

@@ -3,6 +3,8 @@
 
 #include "judge/rules/rule.h"
 
+#define RESIDENT_PER_BYTE 2 /* of the heap, at most: headers and scattered free space */
+
 /* readings.c */
 void readings_init(struct judge *judge);
 void readings_free(struct judge *judge);
@@ -12,11 +14,14 @@ void require_enough_iterations(struct judge *judge);
 /* cross_check.c */
 void clear_heap_freed_uncounted(struct judge *judge);
 void judge_uncounted_heap(struct judge *judge);
+void confirm_heap_by_resident(struct judge *judge);
+void clear_creep(struct judge *judge);
+void judge_file_pages(struct judge *judge);
+
+/* heap_size.c */
 void bound_heap_by_its_size(struct judge *judge);
 /* How fast a reading of the heap's size, free space included, grows beside resident memory. */
 double rate_of_heap_size(const struct judged *size, bool by_time);
-void clear_creep(struct judge *judge);
-void judge_file_pages(struct judge *judge);
 
 /* causes.c */
 void assign_causes(struct judge *judge);

@@ -8,12 +8,10 @@
 #define CREEP_SHARE 0.1               /* the same, as a share of the level before it */
 #define MOST_CREEP_BYTES (32 * MIB)   /* of resident memory, however large the process */
 #define CODE_PAGES_BYTES (16 * MIB)   /* of libraries, that a process may touch late */
-#define RATES_PRECISION 1.02          /* of a difference of two */
 #define EVEN_CREEP_BYTES (256 * KIB)
 #define EVEN_SHARE 0.7 /* growth is even if its interval begins above this share of the rate */
 
 enum { LEAST_CACHES = 2, USUAL_CACHES = 4, MOST_CACHES = 16, MOST_LIBC_OVERHEAD = 4 };
-enum { SIZE_PARTS = 4 };
 
 /* The C library's figure beside our count of the heap. Under another allocator it is of an arena
  * that nobody uses, and there is none. */
@@ -70,19 +68,14 @@ static double moved_apart(const struct judged *libc, const struct judged *heap)
     return most - least;
 }
 
-static const struct point *point_near(const struct series *series, double along, bool by_time)
-{
-    return &series->points[points_search(series->points, series->count, along, by_time)];
-}
-
 /* Our own count's rate in the second half of the C library's growth. Its samples may end early,
  * while a cache was still filling. */
 static double rate_meanwhile(const struct judged *heap, const struct judgement *theirs,
                              bool by_time)
 {
     double half = (theirs->end - theirs->onset) / 2;
-    return (point_near(heap->series, theirs->end, by_time)->value -
-            point_near(heap->series, theirs->end - half, by_time)->value) /
+    return (point_near(heap, theirs->end, by_time)->value -
+            point_near(heap, theirs->end - half, by_time)->value) /
            half;
 }
 
@@ -111,63 +104,21 @@ void judge_uncounted_heap(struct judge *judge)
     }
 }
 
-/* The private mappings apart from the heap, at those moments at which both were read. */
-static struct judgement judge_mapped(const struct judged *data, const struct judged *size)
-{
-    struct LIST_OF(struct point) apart = {0};
-    const struct point *ours = size->series->points;
-    for (const struct point *all = data->series->points; all <= last_point(data); all++) {
-        while (ours < last_point(size) && ours->iteration < all->iteration)
-            ours++;
-        if (ours->iteration == all->iteration)
-            LIST_ADD(apart,
-                     ((struct point){all->iteration, all->seconds, all->value - ours->value}));
-    }
-    struct judgement found =
-        judge_series(apart.items, apart.count, (struct judge_options){.step = data->about->step});
-    free(apart.items);
-    return found;
-}
-
-/* A size that rises late or in steps has no exact rate of its own, so its rise is held against that
- * of resident memory. That is done in parts, since one large block explains no slope. */
-double rate_of_heap_size(const struct judged *size, bool by_time)
-{
-    const struct judged *resident = reading_sibling(size, METRIC_RSS_ANON);
-    if (!reading_leaks(resident))
-        return size->judgement.high;
-    const struct judgement *theirs = &resident->judgement;
-    const struct point *first = point_near(size->series, theirs->onset, by_time), *from = first;
-    double shared = 0, length = (theirs->end - theirs->onset) / SIZE_PARTS;
-    for (int part = 1; part <= SIZE_PARTS; part++) {
-        const struct point *to = point_near(size->series, theirs->onset + part * length, by_time);
-        shared += fmin(to->value - from->value,
-                       theirs->rate * (point_along(to, by_time) - point_along(from, by_time)));
-        from = to;
-    }
-    return from > first ? shared / (point_along(from, by_time) - point_along(first, by_time))
-                        : size->judgement.high;
-}
-
-/* A leak that fills the heap's free space, as after a kernel was compiled, takes no new pages. So
- * its rate does not tell how much of the resident growth is its own, but the heap's size does. */
-void bound_heap_by_its_size(struct judge *judge)
+/* After a fall, a climb of the heap alone is only a doubt. If resident memory has a leak of that
+ * rate, the run fails anyway, and only the heap can tell whose it is. */
+void confirm_heap_by_resident(struct judge *judge)
 {
     FOR_EACH (heap, judge->readings) {
-        if (heap->measure != METRIC_HEAP || !reading_leaks(heap))
+        struct judgement *ours = &heap->judgement;
+        if (!heap->is_judged || heap->measure != METRIC_HEAP ||
+            !text_is(ours->rule, "last_episode_climbs"))
             continue;
-        const struct judged *size = reading_sibling(heap, METRIC_HEAP_SIZE),
-                            *data = reading_sibling(heap, METRIC_DATA),
-                            *resident = reading_sibling(heap, METRIC_RSS_ANON);
-        heap->size_rate = size ? rate_of_heap_size(size, judge->by_time) : 0;
-        if (!size || !data || data->judgement.verdict != GROWTH_LEAK || !reading_leaks(resident))
-            continue;
-        struct judgement mapped = judge_mapped(data, size);
-        /* Pages that are mapped need not be touched. */
-        if (mapped.verdict == GROWTH_LEAK && judgement_growth(&mapped) > LEAST_BYTES_APART)
-            heap->holds_at_most =
-                RATES_PRECISION *
-                fmax(0, fmax(resident->judgement.rate, data->judgement.rate) - mapped.rate);
+        const struct judged *resident = reading_sibling(heap, METRIC_RSS_ANON);
+        if (reading_leaks(resident) && ours->low < resident->judgement.high &&
+            resident->judgement.low < RESIDENT_PER_BYTE * ours->high) {
+            ours->verdict = GROWTH_LEAK;
+            ours->rule = judge->rule;
+        }
     }
 }
 

@@ -93,3 +93,11 @@ static inline const struct point *last_point(const struct judged *reading)
 {
     return &reading->series->points[reading->series->count - 1];
 }
+
+/* The first point at or after `along`, or else the last. */
+static inline const struct point *point_near(const struct judged *reading, double along,
+                                             bool by_time)
+{
+    const struct series *series = reading->series;
+    return &series->points[points_search(series->points, series->count, along, by_time)];
+}

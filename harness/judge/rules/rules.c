@@ -20,6 +20,7 @@ const struct rule common_rules[] = {
     {"too_few_iterations", STAGE_MEASURE, require_enough_iterations},
     {"heap_freed_uncounted", STAGE_HEAP, clear_heap_freed_uncounted},
     {"heap_allocated_uncounted", STAGE_HEAP, judge_uncounted_heap},
+    {"heap_climbs_with_resident", STAGE_HEAP, confirm_heap_by_resident},
     {"pages_of_files", STAGE_CHECK, judge_file_pages},
     {"creep_under_level_heap", STAGE_CHECK, clear_creep},
     {"mapped_beside_heap", STAGE_CHECK, bound_heap_by_its_size},

@@ -55,6 +55,16 @@ static void die_in_thread(cl_context context)
     thread.join();
 }
 
+/* As an arena allocator does. */
+static void commit_page()
+{
+    static char *next = static_cast<char *>(
+        mmap(nullptr, size_t{ITERATIONS} * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    mprotect(next, PAGE, PROT_READ | PROT_WRITE);
+    *next = 1;
+    next += PAGE;
+}
+
 static void keep_more(int iteration)
 {
     if (habits.count("heap"))
@@ -63,6 +73,8 @@ static void keep_more(int iteration)
         library_leak();
     if (habits.count("pages") && iteration % 2 == 0)
         kept = mmap(nullptr, PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (habits.count("commits") && iteration % 2 == 0)
+        commit_page();
     if (habits.count("descriptors") && iteration % RARELY == 0)
         open("/dev/null", O_RDONLY);
     if (habits.count("threads") && iteration % RARELY == 0)
@@ -86,6 +98,8 @@ int main(int argc, char **argv)
                             habits.count("events") ? &event : nullptr);
         if (habits.count("buffers"))
             clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, 4, &value, nullptr);
+        if (habits.count("rare-buffers") && i % 500 == 0)
+            clCreateBuffer(context, CL_MEM_READ_WRITE, size_t{16} * PAGE, nullptr, nullptr);
         keep_more(i);
         if (i == FATAL && habits.count("bad-argument") && clFinish(nullptr) != CL_SUCCESS)
             return 1;

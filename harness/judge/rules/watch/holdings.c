@@ -10,12 +10,12 @@
 #define WRAPPER_BYTES (1 * KIB) /* of the program's own heap */
 #define WITHOUT_SITES 4         /* times as much, where nothing says what that call allocated */
 
-#define RESIDENT_PER_HEAP_BYTE 2.0
 #define SITES_PRECISION 1.15
 #define CHUNKS_PRECISION 1.05
 #define LEAST_OF_OTHERS 0.01 /* of the heap's growth */
 #define BLOCKS_PER_OBJECT 32
 #define LEAST_MAPPED (512 * KIB)
+#define DATA_PER_HEAP_SIZE 2 /* the two are read at different moments */
 #define MAPPED_PARTS 8 /* mappings below one such part of the data segment's growth are none */
 
 /* A program or a context may hold anything. */
@@ -26,6 +26,23 @@ static double most_in_driver(const struct leak_site *kept)
     return strcasestr(kept->type, "event")    ? EVENT_BYTES
            : strcasestr(kept->type, "kernel") ? KERNEL_BYTES
                                               : INFINITY;
+}
+
+static double most_in_program(const struct leak_site *kept)
+{
+    return fmax(WRAPPER_BYTES, 2 * kept->bytes_each);
+}
+
+/* Each site counts by its rate, so that a rare large buffer does not speak for many events. */
+static double mean_over_kept(const struct watched_phase *phase,
+                             double (*most)(const struct leak_site *))
+{
+    double sum = 0, rate = 0;
+    FOR_EACH (kept, phase->unreleased) {
+        sum += kept->per_iteration * most(kept);
+        rate += kept->per_iteration;
+    }
+    return sum / rate;
 }
 
 /* A kept object holds others that the program has released, as a kernel does its program and an
@@ -64,8 +81,8 @@ static void share_heap(const struct watched_phase *phase, double *creators, doub
     }
 }
 
-/* Only objects without a bound, such as queues, hold descriptors or threads. What the program took
- * between its calls is no part of any, unless it is as little as their wrappers may need. */
+/* Only objects without a bound, such as queues, hold descriptors or threads. Threads and pages that
+ * the program took between its calls are no part of any, but for what their wrappers may need. */
 static bool is_beyond_objects(const struct watched_phase *phase, const struct judged *reading,
                               bool are_bounded, double in_wrappers)
 {
@@ -84,11 +101,8 @@ void bound_what_objects_hold(struct judge *judge)
         struct judged *objects = phase_reading(judge, phase, METRIC_OBJECTS);
         if (!reading_leaks(objects) || !phase->unreleased.count)
             continue;
-        double in_driver = 0, in_program = WRAPPER_BYTES, count = objects->judgement.high;
-        FOR_EACH (kept, phase->unreleased) {
-            in_driver = fmax(in_driver, most_in_driver(kept));
-            in_program = fmax(in_program, 2 * kept->bytes_each);
-        }
+        double in_driver = mean_over_kept(phase, most_in_driver),
+               in_program = mean_over_kept(phase, most_in_program), count = objects->judgement.high;
         const struct judged *heap = reading_sibling(objects, METRIC_HEAP);
         if (reading_leaks(heap) && may_hold_others(phase, heap->judgement.rate / count))
             in_driver = INFINITY;
@@ -105,7 +119,7 @@ void bound_what_objects_hold(struct judge *judge)
         objects->holds_at_most =
             SITES_PRECISION * held < heap->judgement.low
                 ? held
-                : fmax(objects->holds_at_most, RESIDENT_PER_HEAP_BYTE * heap->judgement.high);
+                : fmax(objects->holds_at_most, RESIDENT_PER_BYTE * heap->judgement.high);
     }
 }
 
@@ -119,8 +133,23 @@ double further_heap_of_objects(const struct judge *judge, const struct watched_p
     return SITES_PRECISION * creators < 1 ? (1 - creators) * heap->judgement.rate : NAN;
 }
 
+/* Pages also come without a mapping that is counted, as by mprotect or sbrk. Where the heap's own
+ * size was read during the resident leak, it shows that. */
+static bool outgrows_heap(const struct judged *data, bool by_time)
+{
+    const struct judged *size = reading_sibling(data, METRIC_HEAP_SIZE),
+                        *resident = reading_sibling(data, METRIC_RSS_ANON);
+    if (!size || !reading_leaks(resident))
+        return false;
+    const struct point *from = point_near(size, resident->judgement.onset, by_time),
+                       *to = last_point(size);
+    double rise = point_near(data, point_along(to, by_time), by_time)->value -
+                  point_near(data, point_along(from, by_time), by_time)->value;
+    return rise > DATA_PER_HEAP_SIZE * (to->value - from->value) + LEAST_MAPPED;
+}
+
 /* Where mappings were counted too, resident memory beyond the heap's chunks is theirs. Without any,
- * it is the heap that makes the data segment grow. */
+ * the data segment also stands for the heap's size, which may be read seldom. */
 void bound_what_heap_holds(struct judge *judge)
 {
     FOR_EACH (phase, judge->record->phases) {
@@ -132,7 +161,8 @@ void bound_what_heap_holds(struct judge *judge)
             continue;
         if (mapped > LEAST_MAPPED && chunks && chunks->judgement.verdict == GROWTH_LEAK)
             heap->holds_at_most = CHUNKS_PRECISION * chunks->judgement.high;
-        else if (data && mapped <= fmax(0, data->judgement.gained) / MAPPED_PARTS)
-            heap->size_rate = rate_of_heap_size(data, judge->by_time);
+        else if (data && mapped <= fmax(0, data->judgement.gained) / MAPPED_PARTS &&
+                 !outgrows_heap(data, judge->by_time))
+            heap->size_rate = fmax(heap->size_rate, rate_of_heap_size(data, judge->by_time));
     }
 }
